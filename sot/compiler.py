@@ -1,0 +1,159 @@
+"""From a call that missed every guard to a compiled segment: trace, optimise, translate."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import logging
+import threading
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+from sot.errors import CompileWarning, GraphBreakError
+from sot.frontend.capture import Capture, Start, capture
+from sot.frontend.exits import GraphBreak, Shape
+from sot.frontend.guards import Guard, compile_guards
+from sot.frontend.history import History
+from sot.frontend.signals import Abandon, Reason
+from sot.frontend.sources import Examples
+from sot.graph.ir import Block, Node
+from sot.passes import pipeline
+from sot.runtime.program import compile_program
+
+RECOMPILE_LIMIT = 24
+logger = logging.getLogger("sot")
+_lock = threading.RLock()
+
+
+@dataclasses.dataclass(frozen=True)
+class Options:
+    fullgraph: bool = False
+    backend: str = "native"
+    verify: bool = False
+    expand: tuple[int, ...] | None = None
+
+
+@dataclasses.dataclass
+class Segment:
+    """One compiled variant of the code from a point."""
+
+    graph: Block
+    traced: Block  # As it was before the passes.
+    guards: list[Guard]
+    reveals: list[Any]
+    is_native: bool
+    cause: str = ""  # The guard that made this compile necessary.
+
+
+class Point:
+    """A place where compiled code starts. `variants[strict]` lists its guarded programs, newest first."""
+
+    def __init__(self, start: Start) -> None:
+        self.start = start
+        self.history = History()
+        self.variants: tuple[list[Callable[..., Any]], ...] = ([], [])
+        self.segments: list[Segment] = []
+
+
+@functools.cache
+def _native_backend() -> Any:
+    try:
+        from sot.runtime import kernels
+    except (ImportError, OSError) as error:
+        warnings.warn(f"sot runs on NumPy alone, as llvmlite cannot be used: {error}", CompileWarning, stacklevel=2)
+        return None
+    return kernels
+
+
+class Compiler:
+    """All that has been compiled for one traced function."""
+
+    def __init__(self, function: Callable[..., Any], options: Options) -> None:
+        self.function, self.options = function, options
+        self.name = getattr(function, "__qualname__", type(function).__name__)
+        self.entry = Point(Start(function))
+        self.points: dict[Shape, Point] = {}
+        self.segments: list[Segment] = []
+        self.breaks: dict[GraphBreak, None] = {}
+        self.kernels: list[Any] = []
+        self._warned: set[str] = set()
+
+    def _point_for(self, shape: Shape, scopes: list[dict[str, Any]]) -> Point:
+        if shape not in self.points:
+            self.points[shape] = Point(Start(shape=shape, scopes=scopes))
+        return self.points[shape]
+
+    def variant_for(self, point: Point, values: tuple[Any, ...], strict: bool) -> Callable[..., Any]:
+        with _lock:
+            run, is_last_resort = self._compile(point, values, strict)
+            point.variants[strict].insert(len(point.variants[strict]) if is_last_resort else 0, run)
+        return run
+
+    def fall_back(self, point: Point, values: tuple[Any, ...]) -> tuple[Any, Any]:
+        """Run in CPython this once. A new variant can miss if another thread changes what it was traced for."""
+        logger.debug("a new variant of %s missed, as `%s` failed", self.name, self._failed_guard(point, values))
+        return self._fallback(point, values, "a value changed while it was being compiled")(*values)
+
+    def _compile(self, point: Point, values: tuple[Any, ...], strict: bool) -> tuple[Callable[..., Any], bool]:
+        cause = self._failed_guard(point, values)
+        if point.history.compiles >= RECOMPILE_LIMIT:
+            problem = f"{self.name} was compiled {RECOMPILE_LIMIT} times, as `{cause}` kept failing"
+        else:
+            try:
+                return self._build(point, values, strict, cause), False
+            except GraphBreakError:
+                raise
+            except Exception as error:
+                logger.debug("compiling %s failed", self.name, exc_info=True)
+                problem = f"sot failed to compile {self.name} ({type(error).__name__}: {error})"
+                if self.options.fullgraph:
+                    raise GraphBreakError(problem) from error
+        if self.options.fullgraph:
+            raise GraphBreakError(problem)
+        if not self._warned:
+            self._warned.add(problem)
+            warnings.warn(f"{problem}; it runs in CPython", CompileWarning, stacklevel=4)
+        return self._fallback(point, values, problem), True
+
+    @staticmethod
+    def _failed_guard(point: Point, values: tuple[Any, ...]) -> str:
+        if not point.segments:
+            return ""
+        examples = Examples(values)
+        failed = next((guard for guard in point.segments[-1].guards if not guard.holds(examples)), None)
+        return str(failed or "the handling of floating-point errors is unchanged")
+
+    def _fallback(self, point: Point, values: tuple[Any, ...], problem: str) -> Callable[..., Any]:
+        if point is self.entry:
+            function = self.function
+            return lambda args, kwargs: (None, function(*args, **kwargs))
+        found = capture(point.start, values, History(), self._point_for, abandon=Abandon(Reason.TOO_LARGE, problem))
+        return self._guarded(found, len(values), compile_program(found.graph))
+
+    @staticmethod
+    def _guarded(found: Capture, arity: int, program: Callable[..., Any]) -> Callable[..., Any]:
+        return compile_guards(found.guards, arity, [found.inputs[param] for param in found.graph.params], program)
+
+    def _build(self, point: Point, values: tuple[Any, ...], strict: bool, cause: str) -> Callable[..., Any]:
+        found = capture(point.start, values, point.history, self._point_for, strict)
+        if found.breaks and self.options.fullgraph:
+            raise GraphBreakError(found.breaks[0].describe())
+        backend = _native_backend() if self.options.backend == "native" else None
+        traced = found.graph.copy()
+        pipeline.run(found.graph, pipeline.Settings(backend and backend.is_native, self.options.expand))
+
+        def load_kernel(node: Node) -> Callable[..., Any]:
+            self.kernels.append(backend.Kernel(node, self.options.expand))
+            return self.kernels[-1].function
+
+        run = self._guarded(found, len(values), compile_program(found.graph, load_kernel))
+        point.history.compiles += 1
+        point.segments.append(Segment(found.graph, traced, found.guards, found.reveals, bool(backend), cause))
+        self.segments.append(point.segments[-1])
+        for graph_break in found.breaks:
+            if graph_break not in self.breaks:
+                self.breaks[graph_break] = None
+                logger.info("%s", graph_break.describe())
+        logger.debug("compiled %s%s", self.name, cause and f", as `{cause}` failed")
+        return run

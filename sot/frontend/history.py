@@ -1,0 +1,25 @@
+"""What earlier traces from the same point saw, so that the next one can be more general."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+
+_MOST_VALUES = 6  # A value that has been fixed this often, differently each time, is fixed no more.
+
+
+class History:
+    def __init__(self) -> None:
+        self.compiles = 0
+        self._seen: dict[Hashable, dict[int, Hashable]] = {}
+
+    def observe(self, key: Hashable, value: Hashable) -> tuple[Hashable, ...]:
+        """Note a value, and give all that `key` has had, one for each trace that looked."""
+        values = self._seen.setdefault(key, {})
+        values[self.compiles] = value
+        return tuple(values.values())
+
+    def varies(self, key: Hashable, value: Hashable) -> bool:
+        return len(set(self.observe(key, value))) > 1
+
+    def keeps_changing(self, key: Hashable, value: Hashable) -> bool:
+        return len(set(self.observe(key, value))) > _MOST_VALUES

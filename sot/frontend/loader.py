@@ -1,0 +1,299 @@
+"""Turns outside values into Variables, guarding what each Variable takes for granted."""
+
+from __future__ import annotations
+
+import enum
+import functools
+import operator
+import types
+from typing import Any
+
+import numpy as np
+
+from sot.frontend.guards import Guard, Test, equality_is_exact, guard, same_bits
+from sot.frontend.history import History
+from sot.frontend.intrinsics import Sentinel
+from sot.frontend.sources import Attribute, Examples, Fixed, Source, computed, item
+from sot.frontend.variables import (
+    CellVariable,
+    Const,
+    DictVariable,
+    FunctionVariable,
+    GraphVariable,
+    Lazy,
+    ListVariable,
+    MethodVariable,
+    Mutable,
+    ObjectVariable,
+    Parked,
+    PartialVariable,
+    RangeVariable,
+    SetVariable,
+    SliceVariable,
+    TupleVariable,
+    Variable,
+)
+from sot.graph import sizes
+from sot.graph.ir import Block, Value
+from sot.graph.sizes import Derived, Dim, Size, Symbol
+from sot.graph.types import NUMPY_NUMBERS, OBJECT, Array, Object, Scalar, Type, integer
+from sot.ops import dispatch
+
+SMALL_EXTENT = 32  # Up to here an extent is static, until it is seen to change.
+LONGEST_TRACKED = 256  # The items of a longer container are not tracked one by one.
+_MODEST_INT = 2**31
+_BY_IDENTITY = (type, types.ModuleType, enum.Enum, Sentinel, np.ufunc, types.CodeType, types.EllipsisType)
+_DESCRIPTORS = (types.MethodDescriptorType, types.WrapperDescriptorType, types.ClassMethodDescriptorType, property)
+_DESCRIPTORS += (types.MemberDescriptorType, types.GetSetDescriptorType, classmethod, staticmethod)  # type: ignore[assignment]
+_ATOMS = (str, bytes, bool, int, float, complex, type(None), types.EllipsisType, *NUMPY_NUMBERS)
+_SINGLETONS = (type(None), bool, types.NotImplementedType)
+_CONTAINERS: dict[type, type[Mutable]] = {
+    list: ListVariable,
+    dict: DictVariable,
+    set: SetVariable,
+    types.CellType: CellVariable,
+    types.FunctionType: FunctionVariable,
+}
+
+
+def is_deeply_constant(value: Any) -> bool:
+    if type(value) in (tuple, frozenset):
+        return all(map(is_deeply_constant, value))
+    if type(value) is slice:
+        return is_deeply_constant((value.start, value.stop, value.step))
+    return type(value) in _ATOMS or type(value) is type
+
+
+def constant(value: Any) -> Variable:
+    """A Variable for an immutable value."""
+    if type(value) is tuple:
+        return TupleVariable(map(constant, value))
+    if type(value) is slice:
+        return SliceVariable(map(constant, (value.start, value.stop, value.step)))
+    if type(value) is range:
+        return RangeVariable(map(Const, (value.start, value.stop, value.step, range_length(value))))
+    return Const(value)
+
+
+def range_length(numbers: range) -> int:
+    return -((numbers.start - numbers.stop) // numbers.step)
+
+
+def layout_of(array: np.ndarray) -> tuple[tuple[int, ...], tuple[int | None, ...]]:
+    """The order of an array's axes, and those of its strides that are small enough to compile in."""
+    order = tuple(sorted(range(array.ndim), key=lambda axis: -abs(array.strides[axis])))
+    steps = [divmod(stride, array.itemsize or 1) for stride in array.strides]
+    return order, tuple(step if not rest and abs(step) <= 4 else None for step, rest in steps)
+
+
+class Loader:
+    def __init__(self, graph: Block, examples: Examples, history: History) -> None:
+        self.graph, self.examples, self.history = graph, examples, history
+        self.guards: dict[Guard, None] = {}  # What the loaded variables rest on.
+        self.inputs: dict[Source, Value] = {}
+        self.known: dict[Value, Source] = {}  # The values that a guard can compute.
+        self.input_symbols: set[Symbol] = set()
+        self.parked: dict[Mutable, dict[Any, Variable]] = {}  # Iterators that an earlier segment left virtual.
+        self.objects: dict[int, tuple[Source, Mutable]] = {}
+        self._variables: dict[Source, Variable] = {}
+        self._symbols: dict[Any, Symbol] = {}
+
+    def guard(self, test: Test, *operands: Any) -> None:
+        self.guards[guard(test, *operands)] = None
+
+    def input(self, source: Source, type_: Type = OBJECT) -> Value:
+        if source not in self.inputs:
+            self.inputs[source] = Value(type_)
+            self.graph.params.append(self.inputs[source])
+            self.known[self.inputs[source]] = source
+        elif type_ is not OBJECT:
+            self.inputs[source].type = type_
+        return self.inputs[source]
+
+    def is_loaded(self, source: Source) -> bool:
+        return source in self._variables
+
+    def load(self, source: Source) -> Variable:
+        if source not in self._variables:
+            self._variables[source] = self._load(source, self.examples[source])
+        return self._variables[source]
+
+    def _load(self, source: Source, value: Any) -> Variable:
+        cls = type(value)
+        if cls in _SINGLETONS or self._is_fixed_by_identity(value):
+            self.guard(Test.IS, source, value)
+            return Const(value, source)
+        if (
+            cls is tuple
+            and source.is_stable
+            and is_deeply_constant(value)
+            and not self.history.varies(source, id(value))
+        ):
+            self.guard(Test.IS, source, value)
+            return constant(value)
+        if id(value) in self.objects:
+            first, variable = self.objects[id(value)]
+            self.guard(Test.IS, source, first)
+            return variable
+        if not isinstance(source, Fixed):
+            self.guard(Test.HAS_TYPE, source, cls)
+        if cls is np.ndarray and value.dtype.kind not in "OSUT" and not value.dtype.hasobject:
+            return GraphVariable(self.input(source, self._array_type(source, value)))
+        if cls in _ATOMS or isinstance(value, np.dtype) or (cls is frozenset and is_deeply_constant(value)):
+            return self._atom(source, value)
+        return self._record(source, value) or self._mutable(source, value)
+
+    @staticmethod
+    def _is_fixed_by_identity(value: Any) -> bool:
+        cls = type(value)
+        if issubclass(cls, _BY_IDENTITY) or cls in _DESCRIPTORS or cls in (np.finfo, np.iinfo, type(np.s_)):
+            return True
+        if cls is types.BuiltinFunctionType:
+            return isinstance(value.__self__, types.ModuleType | types.NoneType) or value.__name__ == "__new__"
+        return dispatch.is_known(value) or cls.__name__ == "_tuplegetter"
+
+    def _atom(self, source: Source, value: Any) -> Variable:
+        cls, key = (
+            type(value),
+            value if type(value) in (str, bytes) else repr(value) if type(value) is not int else value,
+        )
+        if cls not in (int, float, complex, *NUMPY_NUMBERS):
+            if cls in (str, bytes) and (len(value) > 4096 or self.history.keeps_changing(source, key)):
+                return GraphVariable(self.input(source, Object(cls)))
+        elif not source.is_stable or self.history.varies(source, key):
+            type_ = integer(self._int_symbol(source, value).size) if cls is int else Scalar.of(cls)
+            return GraphVariable(self.input(source, type_))
+        self.guards[self.equality(source, value)] = None
+        return Const(value, source)
+
+    @staticmethod
+    def equality(source: Source, value: Any) -> Guard:
+        if equality_is_exact(value):
+            return guard(Test.EQUALS, source, value)
+        return guard(Test.HOLDS, computed(same_bits, source, value))
+
+    def _int_symbol(self, source: Source, value: int) -> Symbol:
+        seen = self.history.observe(source, value)
+        if value > SMALL_EXTENT and seen in self._symbols:
+            return self._extent_symbol(source, seen)
+        modest = all(abs(past) < _MODEST_INT for past in seen if type(past) is int)
+        if modest:
+            self.guard(Test.BETWEEN, source, -_MODEST_INT, _MODEST_INT)
+        symbol = self._symbol(source, *((-_MODEST_INT, _MODEST_INT) if modest else (None, None)))
+        if value > SMALL_EXTENT:
+            self._symbols[seen] = symbol  # It may be the extent of an array that is loaded later.
+        return symbol
+
+    def _symbol(self, source: Source, low: int | None, high: int | None) -> Symbol:
+        symbol = Symbol(low, high, estimate=self.examples[source])
+        symbol.example, symbol.source = self.examples[source], source
+        self.input_symbols.add(symbol)
+        return symbol
+
+    def _extent_symbol(self, source: Source, seen: tuple[Any, ...]) -> Symbol:
+        """Sizes that have been equal in every call so far share a symbol."""
+        if seen in self._symbols:
+            self.guard(Test.EQUALS, source, self._symbols[seen].source)
+            return self._symbols[seen]
+        self.guard(Test.BETWEEN, source, 2, sizes.MAX_EXTENT)
+        self._symbols[seen] = self._symbol(source, 2, sizes.MAX_EXTENT)
+        return self._symbols[seen]
+
+    def _array_type(self, source: Source, array: np.ndarray) -> Array:
+        dtype = Attribute(source, "dtype")
+        self.guard(Test.IS if array.dtype.isbuiltin == 1 else Test.EQUALS, dtype, array.dtype)
+        shape_source = Attribute(source, "shape")
+        histories = [self.history.observe((source, array.ndim, axis), n) for axis, n in enumerate(array.shape)]
+        static = [seen[-1] < 2 or (seen[-1] <= SMALL_EXTENT and len(set(seen)) == 1) for seen in histories]  # type: ignore[operator]
+        shape: list[Dim] = list(array.shape)
+        if all(static):
+            self.guard(Test.EQUALS, shape_source, array.shape)
+        else:
+            self.guard(Test.EQUALS, computed(len, shape_source), array.ndim)
+            for axis, seen in enumerate(histories):
+                if static[axis]:
+                    self.guard(Test.EQUALS, item(shape_source, axis), array.shape[axis])
+                else:
+                    shape[axis] = self._extent_symbol(item(shape_source, axis), seen).size
+        for flag, order in (("c_contiguous", range(array.ndim)), ("f_contiguous", reversed(range(array.ndim)))):
+            if getattr(array.flags, flag):
+                self.guard(Test.HOLDS, Attribute(Attribute(source, "flags"), flag))
+                return Array.dense(array.dtype, shape, order)
+        layout = layout_of(array)
+        self.guard(Test.HOLDS, computed(_has_layout, source, array.strides, layout))
+        return Array(array.dtype, tuple(shape), *layout)
+
+    def _record(self, source: Source, value: Any) -> Variable | None:
+        cls = type(value)
+
+        def attributes(*names: str) -> list[Variable]:
+            return [Lazy(Attribute(source, name)) for name in names]
+
+        if issubclass(cls, tuple) and len(value) <= LONGEST_TRACKED and (cls is tuple or is_plain_tuple_class(cls)):
+            self.guard(Test.EQUALS, computed(len, source), len(value))
+            return TupleVariable((Lazy(item(source, at)) for at in range(len(value))), cls, source)
+        if cls is slice:
+            return SliceVariable(attributes("start", "stop", "step"), source=source)
+        if cls is range:
+            return self._range(source, value)
+        if cls is types.MethodType:
+            return MethodVariable(attributes("__func__", "__self__"), source=source)
+        if cls is functools.partial:
+            return PartialVariable(attributes("func", "args", "keywords"), source=source)
+        if cls is types.BuiltinFunctionType:
+            owner, name = Attribute(source, "__self__"), value.__name__
+            if isinstance(vars(type(value.__self__)).get(name), types.MethodDescriptorType):
+                self.guard(Test.EQUALS, Attribute(source, "__name__"), name)
+                self.guard(Test.HAS_TYPE, owner, type(value.__self__))
+                return MethodVariable([Const(getattr(type(value.__self__), name)), Lazy(owner)], cls, source)
+        return None
+
+    def _range(self, source: Source, value: range) -> Variable:
+        step = Attribute(source, "step")
+        fields = [self.load(Attribute(source, "start")), self.load(Attribute(source, "stop")), Lazy(step)]
+        if not self.history.varies(step, value.step):
+            self.guard(Test.EQUALS, step, value.step)
+            fields[2] = Const(value.step)
+        return RangeVariable([*fields, self.load(computed(range_length, source))], source=source)
+
+    def _mutable(self, source: Source, value: Any) -> Variable:
+        if type(value) is Parked:
+            layout, fields = Attribute(source, "layout"), Attribute(source, "fields")
+            self.guard(Test.EQUALS, layout, value.layout)
+            kind, cls, keys = value.layout
+            variable: Mutable = kind(cls)
+            self.parked[variable] = {key: Lazy(item(fields, at)) for at, key in enumerate(keys)}
+        else:
+            variable = _CONTAINERS.get(type(value), ObjectVariable)(type(value), source)
+        self.objects[id(value)] = source, variable
+        return variable
+
+    def size_source(self, dim: Dim) -> Source:
+        """The source for a size that follows from the inputs."""
+
+        def of_symbol(symbol: Symbol) -> Source:
+            if isinstance(symbol, Derived):
+                return computed(sizes.FUNCTIONS[symbol.function], *map(self.size_source, symbol.operands))
+            return symbol.source
+
+        if not isinstance(dim, Size):
+            return Fixed(dim)
+        terms = [
+            functools.reduce(
+                functools.partial(computed, operator.mul),
+                [*map(of_symbol, monomial), *([Fixed(factor)] if factor != 1 or not monomial else [])],
+            )
+            for monomial, factor in sizes.ordered_terms(dim)
+        ]
+        return functools.reduce(functools.partial(computed, operator.add), terms)
+
+
+def _has_layout(array: np.ndarray, strides: tuple[int, ...], layout: Any) -> bool:
+    return array.strides == strides or (layout_of(array) == layout and not array.flags.forc)
+
+
+def is_plain_tuple_class(cls: type) -> bool:
+    """A named tuple, say: it has no attributes of its own, and behaves as a tuple."""
+    inherited = ("__getitem__", "__len__", "__iter__", "__getattribute__", "__contains__")
+    is_python_class = bool(cls.__flags__ & (1 << 9)) and not hasattr(cls, "n_fields")
+    return is_python_class and not cls.__dictoffset__ and all(getattr(cls, n) is getattr(tuple, n) for n in inherited)

@@ -1,0 +1,437 @@
+"""Turns a loop in the bytecode into a `for` or `while` region, or unrolls one iteration of it.
+
+The body is traced from the state at the header. Whatever differs when it comes round again is carried, and the
+body is traced anew until that settles. A path that comes round in a state of another structure (a list is longer,
+a scalar has become an array) leaves the region, and meets the header afresh. Unrolling and peeling are both that.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+import operator
+from typing import Any
+
+from sot.frontend import heap, merge
+from sot.frontend import instructions as ins
+from sot.frontend.intrinsics import DONE
+from sot.frontend.merge import Location, Mismatch
+from sot.frontend.protocols import iteration
+from sot.frontend.regions import FALSE, Explorer, Exporter, Path, Stop, Unroll, defined_in
+from sot.frontend.signals import Abandon, Reason
+from sot.frontend.state import Ending, Exit, State
+from sot.frontend.variables import Const, CountVariable, CursorVariable, IteratorVariable, ListVariable, Variable
+from sot.graph import sizes
+from sot.graph.control import For, If, While, Yield
+from sot.graph.ir import Block, Constant, Node, Undefined, Value, identity
+from sot.graph.sizes import Dim, Symbol
+from sot.graph.types import Array, Joiner, Scalar, Type, accepts, defined_symbols, integer
+
+_TINY_RANGE = 4  # A constant range up to here is unrolled, if it has no loop inside.
+_SHORT_LIST = 16  # A comprehension up to here keeps track of its items.
+_MOST_UNROLLED_ON_DEMAND = 64
+_MOST_PEELED = 4
+_MOST_LAPS = 2048
+_MOST_ATTEMPTS = 16
+
+
+def trace_loop(explorer: Explorer, state: State, stop: Stop) -> list[Path]:
+    return _Loop(explorer, state, stop).paths()
+
+
+@dataclasses.dataclass
+class _Attempt:
+    body: Block
+    start: State
+    params: dict[Location, tuple[Value, Value]]  # The init arg and the iter arg.
+    paths: list[Path] = dataclasses.field(default_factory=list)
+    index: Value | None = None
+
+
+class _Loop:
+    def __init__(self, explorer: Explorer, entry: State, outer_stop: Stop) -> None:
+        self.explorer, self.t, self.entry, self.outer_stop = explorer, explorer.t, entry, outer_stop
+        frame = entry.frames[-1]
+        self.flow, self.header, self.depth, self.site = frame.flow, frame.pc, len(entry.frames), entry.site
+        if not frame.came_round:
+            frame.laps = {**frame.laps, self.header: 0}
+        self.laps = frame.laps.get(self.header, 0)
+        frame.came_round = True
+        self.t.builder.position = entry.position
+        self.carried: dict[Location, Type] = {}
+        self.parts: list[IteratorVariable] = []
+        self.count: Value | None = None
+        self._was_static = False  # Whether the first iteration took one path, whatever the data.
+        self._own: frozenset[Symbol] = frozenset()  # The symbols that stand for carried sizes.
+        self.is_unrolled = self.site in self.t.lessons.unrolled
+
+    def _has_left(self, state: State) -> bool:
+        """Whether a path is back at the header, or can no longer get there."""
+        if len(state.frames) < self.depth:
+            return True
+        frame, top = state.frames[self.depth - 1], state.frames[-1]
+        if frame.flow is not self.flow or frame.pc not in self.flow.loops[self.header]:
+            return True
+        if frame is top:
+            return frame.pc == self.header
+        return top.pc in top.flow.doomed and not any(f.flow.catcher(f.pc) for f in state.frames[self.depth - 1 :])
+
+    def _is_back(self, path: Path) -> bool:
+        return not path.state.ending and path.state.site == self.site and path.state.frames[-1].came_round
+
+    def paths(self) -> list[Path]:
+        self._find_count()
+        self.exporter = Exporter(self.t)
+        if self.is_unrolled:
+            return self._one_lap()
+        choices, steps = len(self.t.choices), self.t.steps
+        try:
+            for _ in range(_MOST_ATTEMPTS):
+                del self.t.choices[choices:]
+                attempt = self._attempt()
+                outcome = self._settle(attempt)
+                if outcome is not None:
+                    return outcome
+        except _NoRegion:
+            pass
+        except Unroll as request:
+            if self.t.unrollable & request.args[0]:
+                raise
+            self.t.lessons.unrolled.add(self.site)
+            self.is_unrolled = True
+        del self.t.choices[choices:]
+        self.t.steps = max(self.t.steps, steps)
+        return self._one_lap()
+
+    # Counting
+
+    def _find_count(self) -> None:
+        t, frame = self.t, self.entry.frames[-1]
+        inst = frame.instruction
+        parts = iteration.counted_parts(t, frame.stack[-inst.depth]) if isinstance(inst, ins.Advance) else None
+        cursors = [heap.fields(t, part) for part in parts or () if isinstance(part, CursorVariable)]
+        if any(t.constant(fields["unrolled"]) for fields in cursors):
+            self.is_unrolled = True
+        if not parts or not cursors or self.is_unrolled or self.flow.contains(self.header, ins.Yield):
+            return
+        left = [self._remaining(fields) for fields in cursors]
+        count = left[0]
+        for other in left[1:]:
+            count = t.compute(min, count, other)
+        self.parts, self.count = parts, t.scalar(count)
+        is_innermost = not any(
+            other != self.header and other in self.flow.loops[self.header] for other in self.flow.loops
+        )
+        if isinstance(self.count, Constant) and self.count.value <= (
+            _TINY_RANGE if is_innermost and not self.laps else 0
+        ):
+            self.is_unrolled = True
+            for part in parts:
+                if isinstance(part, CursorVariable) and self.count.value > 0:
+                    heap.edit_fields(t, part, unrolled=Const(True))
+
+    def _remaining(self, fields: dict[Any, Variable]) -> Variable:
+        position = self.t.look(fields["position"])
+        is_start = isinstance(position, Const) and position.value == 0
+        return fields["length"] if is_start else self.t.compute(operator.sub, fields["length"], position)
+
+    def _moved(self, state: State, steps: Variable) -> None:
+        """Put the iterator of a counted loop so many steps on from where it started."""
+        t = self.t
+        for part in self.parts:
+            t.state = self.entry
+            fields = heap.fields(t, part)
+            t.state = state
+            offset = t.compute(operator.mul, steps, fields["step"]) if isinstance(part, CountVariable) else steps
+            position = t.look(fields["position"])
+            is_start = isinstance(position, Const) and position.value == 0
+            heap.edit_fields(t, part, position=offset if is_start else t.compute(operator.add, position, offset))
+
+    def _rewind(self, attempt: _Attempt, back: State) -> None:
+        """Check that an iteration took one item, and hide that, since the index stands for it."""
+        t = self.t
+        for part in self.parts:
+            t.state = attempt.start
+            before = heap.fields(t, part)
+            t.state = back
+            after = heap.fields(t, part) if part in back.heap else None
+            step = t.scalar(before["step"]).size if isinstance(part, CountVariable) else 1  # type: ignore[union-attr]
+            if after is None or t.scalar(after["position"]).size != t.scalar(before["position"]).size + step:  # type: ignore[union-attr]
+                raise _Uncounted
+            items = t.look(before["items"]) if isinstance(part, CursorVariable) else None
+            if isinstance(items, ListVariable) and back.heap.get(items) is not attempt.start.heap.get(items):
+                raise _Uncounted
+            heap.edit_fields(t, part, position=before["position"])
+
+    # Attempts
+
+    def _remembered(self) -> None:
+        """Start from what this loop carried when an enclosing loop was last traced, so that nests stay cheap."""
+        known = self.t.lessons.carried.get(self.site, {})
+
+        def widen(location: Location, value: Value) -> Value:
+            if location in known:
+                is_scalar = isinstance(value.type, Scalar)
+                self.carried[location] = Scalar.of(*value.type.classes, *known[location]) if is_scalar else value.type  # type: ignore[union-attr]
+            return value
+
+        if known and not self.laps:
+            merge.map_values(self.t, self.entry, widen)
+
+    def _attempt(self) -> _Attempt:
+        t, explorer = self.t, self.explorer
+        if not self.carried:
+            self._remembered()
+        params = {}
+
+        def carry(location: Location, value: Value) -> Value:
+            if location not in self.carried:
+                return value
+            name = location[-1] if isinstance(location[-1], str) and location[-1].isidentifier() else ""
+            params[location] = value, Value(self.carried[location], name=name)
+            return params[location][1]
+
+        start = merge.map_values(t, self.entry, carry) if self.carried else self.entry.fork()
+        attempt = _Attempt(Block(param for _, param in params.values()), start, params)
+        unrollable, own = t.unrollable, [symbol for _, p in params.values() for symbol, _ in defined_symbols(p.type)]
+        with t.builder.inside(attempt.body):
+            if self.count:
+                size = self.count.size
+                own.append(Symbol(0, size - 1, estimate=sizes.estimate_of(size) // 2))
+                attempt.index = Value(integer(own[-1].size))
+                attempt.body.params.insert(0, attempt.index)
+                self._moved(start, t.wrap(attempt.index))
+            if self._may_unroll():
+                t.unrollable |= {symbol for symbol in own if symbol.example is None}
+            explorer.loops += 1
+            t.forks += 1
+            try:
+                attempt.paths = explorer.run(
+                    explorer.advance(start.fork(), self._has_left, at_header=True), self._has_left
+                )
+            finally:
+                explorer.loops -= 1
+                t.forks -= 1
+                t.unrollable = unrollable
+        return attempt
+
+    def _may_unroll(self) -> bool:
+        if self.count is None:
+            return self._was_static
+        trips = sizes.example_of(self.count.size)
+        return trips is not None and trips <= _MOST_UNROLLED_ON_DEMAND and self.t.history.compiles < 6
+
+    def _settle(self, attempt: _Attempt) -> list[Path] | None:
+        """The paths after the loop, or None if what it carries has changed and it must be traced again."""
+        t = self.t
+        backs = [path for path in attempt.paths if self._is_back(path)]
+        if not self.carried and not self.count:
+            self._was_static = len(attempt.paths) == 1
+        matched: list[tuple[Path, dict[Location, Value]]] = []
+        changed = False
+        for path in backs:
+            back, pairs = path.state.fork(), {}
+
+            def note(location: Location, a: Value, b: Value, pairs: dict[Location, Any] = pairs) -> Value:
+                pairs[location] = a, b
+                return a
+
+            try:
+                self._rewind(attempt, back)
+                merge.merge(t, attempt.start, back, note, keep_dead=False)
+            except _Uncounted:
+                self.parts, self.count = [], None
+                return None
+            except Mismatch as mismatch:
+                if mismatch.grown and self._should_open(mismatch.grown):
+                    t.state = self.entry
+                    heap.open_list(t, mismatch.grown, mismatch.newcomers)
+                    return None
+                continue
+            changed |= self._widen(attempt, back, pairs)
+            matched.append((path, {location: b for location, (_, b) in pairs.items()}))
+        if not matched:
+            if self.count or self.carried:
+                raise _NoRegion
+            t.builder.block.nodes += attempt.body.nodes
+            return self._lapped(attempt.paths, static=self._was_static)
+        return None if changed else self._build(attempt, matched)
+
+    def _should_open(self, grown: ListVariable) -> bool:
+        if grown.source is None and grown not in self.entry.heap:
+            return False
+        is_comprehension = self.flow.contains(self.header, list.append) or self.entry.frames[-1].is_library
+        if self.count is None:
+            return not self._was_static or self.laps >= _SHORT_LIST * (1 if self.t.history.compiles else 4)
+        trips = sizes.example_of(self.count.size)
+        if trips is not None and isinstance(self.count, Constant):
+            return trips > _SHORT_LIST * (2 if is_comprehension else 0.5)
+        return trips is None or trips > _SHORT_LIST or not is_comprehension or self.t.history.compiles > 1
+
+    def _widen(self, attempt: _Attempt, back: State, pairs: dict[Location, tuple[Value, Value]]) -> bool:
+        """Carry whatever differs, with a type that covers both sides. Gives whether that changes anything."""
+        own = {symbol for _, param in attempt.params.values() for symbol, _ in defined_symbols(param.type)} & self._own
+        renamed: dict[Any, Dim] = {}
+        settled = True
+        for location, (a, b) in pairs.items():
+            if location not in attempt.params:
+                settled &= a is b
+            elif isinstance(a.type, Array):
+                for mine, theirs in zip(a.type.shape, b.array.shape, strict=True):
+                    symbol = sizes.bare_symbol(mine)
+                    settled &= renamed.setdefault(symbol, theirs) == theirs if symbol in own else mine == theirs
+                both_dense = a.type.is_dense() and b.array.is_dense(a.type.order)
+                settled &= both_dense or all(
+                    s in (None, other) and (s is None or not sizes.free_symbols(s) & own)
+                    for s, other in zip(a.type.strides, b.array.strides, strict=True)
+                )
+            else:
+                settled &= accepts(a.type, b.type)
+        if settled:
+            return False
+        joiner = Joiner()
+        for location, (a, b) in pairs.items():
+            if a is not b or location in attempt.params:
+                joined = joiner.join(a.type, b.type) or a.type
+                if isinstance(joined, Scalar):
+                    joined = Scalar.of(*joined.classes, *getattr(self.carried.get(location), "classes", ()))
+                self.carried[location] = joined
+                self._own |= {s for s, _ in defined_symbols(joined) if not self.exporter.is_visible(s.size)}
+        # The entry learns which places of real objects the body changes, and forgets variables that it overwrites.
+        self.entry = self._like(back)
+        return True
+
+    def _like(self, back: State) -> State:
+        return merge.merge(self.t, self.entry, back, lambda _, a, b: a, keep_dead=False)
+
+    # Results
+
+    def _one_lap(self) -> list[Path]:
+        explorer, entry = self.explorer, self.entry
+
+        def stop(state: State) -> bool:
+            return self._has_left(state) or self.outer_stop(state)
+
+        paths = explorer.run(explorer.advance(entry, stop, at_header=True), stop)
+        return self._lapped(
+            paths,
+            static=self.is_unrolled
+            or (
+                self.count is not None
+                and sizes.example_of(self.count.size) is not None
+                and sizes.estimate_of(self.count.size) <= 2 * _SHORT_LIST
+            ),
+        )
+
+    def _lapped(self, paths: list[Path], static: bool) -> list[Path]:
+        """Count an iteration that was not made part of a region, and give up on a loop that never settles."""
+        for path in filter(self._is_back, paths):
+            frame = path.state.frames[-1]
+            frame.laps = {**frame.laps, self.header: self.laps + 1}
+            if self.laps >= _MOST_LAPS:
+                path.state.ending = Ending(
+                    Exit.PAUSE, Abandon(Reason.TOO_LARGE, f"a loop would be unrolled over {_MOST_LAPS} times")
+                )
+            elif self.laps >= _MOST_PEELED and not static:
+                path.state.ending = Ending(Exit.PAUSE, None, "the types in a loop where they keep changing")
+        return paths
+
+    def _build(self, attempt: _Attempt, matched: list[tuple[Path, dict[Location, Value]]]) -> list[Path]:
+        t, body = self.t, attempt.body
+        inits = [init for init, _ in attempt.params.values()]
+        params = [param for _, param in attempt.params.values()]
+        leaving = [path for path in attempt.paths if all(path is not back for back, _ in matched)]
+        with t.builder.inside(body):
+            nexts = [self._pick(matched, location, param) for location, (_, param) in attempt.params.items()]
+            stop = FALSE
+            for path in leaving:
+                stop = path.flag if stop is FALSE else t.apply(operator.or_, [stop, path.flag])
+        inner, exported = defined_in(body), {}
+        results = [Value(param.type, name=param.name) for param in params]
+
+        def export(value: Value, init: Value | None = None) -> Value:
+            """A slot that carries a value out on the last iteration."""
+            if value not in inner:
+                return value
+            if (value, init) not in exported:
+                type_ = self.exporter.type(value.type)
+                inits.append(init or Undefined(type_))
+                params.append(Value(type_))
+                nexts.append(value)
+                results.append(Value(type_, name=value.name))
+                exported[value, init] = results[-1]
+            return exported[value, init]
+
+        paths = [
+            Path(merge.map_values(t, path.state, lambda _, x: export(x)), export(path.flag, FALSE)) for path in leaving
+        ]
+        stopped = export(stop, FALSE)
+        body.params = [*([attempt.index] if attempt.index else []), *params]
+        body.nodes.append(Node(Yield(), [*nexts, stop]))
+        node = Node(
+            For() if self.count else While(),
+            [*([self.count] if self.count else []), *inits],
+            (),
+            [body],
+            self.entry.position,
+        )
+        node.results = results
+        for result in results:
+            result.node = node
+        t.state = self.entry
+        self.explorer.exits.catch_errors_of(node)  # For KeyboardInterrupt.
+        t.builder.block.nodes.append(node)
+        t.lessons.carried[self.site] = {
+            location: getattr(type_, "classes", ()) for location, type_ in self.carried.items()
+        }
+        self._lapped(paths, static=False)
+        if not self.count:
+            if not paths:  # Only an exception ends it.
+                paths = [Path(self.entry.fork())]
+                paths[0].state.ending = Ending(Exit.PAUSE)
+            return [Path(paths[0].state)] if len(paths) == 1 else paths
+        final = dict(zip(attempt.params, results, strict=False))
+        spent = merge.map_values(t, self.entry, lambda location, value: final.get(location, value))
+        if not paths:
+            return self._after_last_item(spent)
+        paths = [Path(paths[0].state)] if len(paths) == 1 else paths
+        return self.explorer.fork(stopped, lambda: paths, lambda _: self._after_last_item(spent))
+
+    def _pick(self, matched: list[tuple[Path, dict[Location, Value]]], location: Location, param: Value) -> Value:
+        """The next value of a slot, from whichever path came round."""
+        value = matched[-1][1][location]
+        for path, values in matched[:-1]:
+            if identity(values[location]) != identity(value):
+                arms = [Block(nodes=[Node(Yield(), [x])]) for x in (values[location], value)]
+                value = self.t.builder.append(
+                    Node(If(), [path.flag], [Joiner().join(values[location].type, value.type) or param.type], arms)
+                ).result
+        return value
+
+    def _after_last_item(self, state: State) -> list[Path]:
+        """Ask the iterator once more, as CPython does. Paths on which it has an item cannot happen."""
+        t, explorer = self.t, self.explorer
+        t.builder.position = state.position
+        self._moved(state, t.compute(max, self.count, 0))
+
+        def answered(other: State) -> bool:
+            return len(other.frames) < self.depth or (
+                len(other.frames) == self.depth and other.frames[-1].pc != self.header
+            )
+
+        def possible(paths: list[Path]) -> list[Path]:
+            for path in paths:
+                top = path.state.frames[-1] if len(path.state.frames) == self.depth and not path.state.ending else None
+                if top and top.pc == self.header + 1 and getattr(top.stack[-1], "value", None) is not DONE:
+                    others = [other for other in paths if other is not path]
+                    return possible([Path(others[0].state)] if len(others) == 1 else others)
+            return paths
+
+        return possible(explorer.run(explorer.advance(state, answered, at_header=True), answered))
+
+
+class _NoRegion(Exception):
+    pass
+
+
+class _Uncounted(Exception):
+    pass

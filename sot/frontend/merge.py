@@ -1,0 +1,205 @@
+"""Lays two states over each other. They match if they differ only in values that the graph can carry."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+from sot.frontend import heap
+from sot.frontend.heap import ABSENT
+from sot.frontend.state import Frame, State
+from sot.frontend.trace import Trace
+from sot.frontend.variables import (
+    NULL,
+    Const,
+    CursorVariable,
+    GraphVariable,
+    IteratorVariable,
+    Lazy,
+    ListVariable,
+    Mutable,
+    OpenList,
+    Record,
+    Table,
+    Variable,
+)
+from sot.frontend.variables.containers import COMPLETE
+from sot.graph.ir import Constant, Value, identity
+from sot.graph.types import UNBOUND, Scalar, joinable
+
+Location: TypeAlias = tuple[Any, ...]
+Leaf: TypeAlias = Callable[[Location, Value, Value], Value]
+
+
+class Mismatch(Exception):
+    """The states differ in structure. `grown` is set if the first difference is the length of a list."""
+
+    def __init__(self, grown: ListVariable | None = None, newcomers: list[Variable] | None = None) -> None:
+        self.grown, self.newcomers = grown, newcomers or []
+
+
+def merge(t: Trace, a: State, b: State, leaf: Leaf, keep_dead: bool = True) -> State:
+    """The state that has `leaf(location, x, y)` wherever `a` has the value x and `b` has y.
+
+    A variable that will not be read again never causes a mismatch. It is kept if that costs little, since a break
+    may let other code see it, and since dropping an object early could run its finaliser.
+    """
+    return _Merger(t, a, b, leaf, keep_dead).state()
+
+
+def map_values(t: Trace, state: State, function: Callable[[Location, Value], Value]) -> State:
+    return merge(t, state, state, lambda location, value, _: function(location, value))
+
+
+class _Merger:
+    def __init__(self, t: Trace, a: State, b: State, leaf: Leaf, keep_dead: bool) -> None:
+        self.t, self.a, self.b, self.leaf, self.keep_dead = t, a, b, leaf, keep_dead
+        self.merged = State([])
+        self.partners: dict[Mutable, Mutable] = {}
+        self.taken: set[Mutable] = set()
+        self.dead: list[tuple[Location, Frame, int, Variable, Variable]] = []
+
+    def state(self) -> State:
+        a, b, merged = self.a, self.b, self.merged
+        if (a.ending, a.errstate, a.site, len(a.scopes)) != (b.ending, b.errstate, b.site, len(b.scopes)):
+            raise Mismatch
+        merged.ending, merged.errstate = a.ending, a.errstate
+        merged.frames = [
+            self.frame((depth,), x, y) for depth, (x, y) in enumerate(zip(a.frames, b.frames, strict=True))
+        ]
+        merged.outcome = self.variable(("outcome",), a.outcome, b.outcome)
+        merged.handled = self.variable(("handled",), a.handled, b.handled)
+        merged.scopes = tuple(self.each(("scopes",), a.scopes, b.scopes))
+        for real in [x for x in a.heap | b.heap if x.source is not None]:
+            merged.heap[real] = self.contents((real.source,), real, real)
+        for location, frame, slot, x, y in self.dead:
+            saved = self.partners.copy(), self.taken.copy(), merged.heap.copy(), merged.handles.copy()
+            try:
+                frame.locals[slot] = self.variable(location, x, y)
+            except Mismatch:
+                self.partners, self.taken, merged.heap, merged.handles = saved
+        return merged
+
+    def frame(self, location: Location, a: Frame, b: Frame) -> Frame:
+        if (a.flow, a.pc, a.came_round, len(a.stack)) != (b.flow, b.pc, b.came_round, len(b.stack)):
+            raise Mismatch
+        if a.globals is not b.globals or (a.owner is None) != (b.owner is None):
+            raise Mismatch
+        frame = a.copy()
+        frame.stack = self.each((*location, "stack"), a.stack, b.stack)
+        if a.owner and b.owner:
+            frame.owner = self.variable((*location, "owner"), a.owner, b.owner)  # type: ignore[assignment]
+        for slot, (x, y) in enumerate(zip(a.locals, b.locals, strict=True)):
+            place = (*location, a.flow.names[slot])
+            if x is None and y is None:
+                continue
+            if a.flow.is_live(slot, a.pc):
+                frame.locals[slot] = self.variable(place, x or Const(UNBOUND), y or Const(UNBOUND))
+            else:
+                frame.locals[slot] = None
+                if x and y and (x is y or (self.keep_dead and Lazy not in (type(x), type(y)))):
+                    self.dead.append((place, frame, slot, x, y))
+        return frame
+
+    def each(self, location: Location, xs: Any, ys: Any) -> list[Variable]:
+        if len(xs) != len(ys):
+            raise Mismatch
+        return [self.variable((*location, at), x, y) for at, (x, y) in enumerate(zip(xs, ys, strict=True))]
+
+    def variable(self, location: Location, a: Variable, b: Variable) -> Variable:
+        if self._is_settled(a, b):
+            return a
+        if a is NULL or b is NULL:
+            # A comprehension keeps an outer variable, which may be unbound, on the stack.
+            a, b = (Const(UNBOUND) if x is NULL else x for x in (a, b))
+        a, b = self.t.look(a), self.t.look(b)
+        if isinstance(a, Const | GraphVariable) and isinstance(b, Const | GraphVariable):
+            return self._value(location, a, b)
+        if type(a) is not type(b) or a.cls is not b.cls:
+            raise Mismatch
+        if isinstance(a, Frame) and isinstance(b, Frame):
+            return self.frame(location, a, b)
+        if isinstance(a, Record) and isinstance(b, Record):
+            if a is b and a.source is not None:
+                return a
+            fields = self.each(location, a.fields, b.fields)
+            return a if a.source is None and fields == list(a.fields) else type(a)(fields, a.cls)
+        assert isinstance(a, Mutable) and isinstance(b, Mutable)
+        return self._object(location, a, b)
+
+    def _is_settled(self, a: Variable, b: Variable) -> bool:
+        if type(a) is Lazy and type(b) is Lazy and a.source == b.source:
+            return not (self.t.loader.is_loaded(a.source) and self.t.look(a) in self.t.loader.parked)
+        return a is b and a is NULL
+
+    def _value(self, location: Location, a: Any, b: Any) -> Variable:
+        x, y = (Constant(v.value) if isinstance(v, Const) else v.value for v in (a, b))
+        if not isinstance(x.type, Scalar) and (isinstance(a, Const) or isinstance(b, Const)):
+            if x.type == y.type and (
+                a.value is b.value
+                or (isinstance(a, Const) == isinstance(b, Const) and a.cls in (str, bytes) and a.value == b.value)
+            ):
+                return a
+            raise Mismatch
+        if not joinable(x.type, y.type):
+            raise Mismatch
+        merged = self.leaf(location, x, x if identity(x) == identity(y) else y)
+        return a if merged is x else self.t.wrap(merged)
+
+    def _object(self, location: Location, a: Mutable, b: Mutable) -> Mutable:
+        if a.source is not None or b.source is not None:
+            if a is not b:
+                raise Mismatch
+        elif a in self.partners or b in self.taken:
+            if self.partners.get(a) is not b:
+                raise Mismatch
+        else:
+            self.partners[a] = b
+            self.taken.add(b)
+            self.merged.heap[a] = self.contents(location, a, b)
+            if (a in self.a.handles) != (b in self.b.handles):
+                raise Mismatch
+            if a in self.a.handles:
+                self.merged.handles[a] = self.leaf((*location, "handle"), self.a.handles[a], self.b.handles[b])
+        return a
+
+    def contents(self, location: Location, a: Mutable, b: Mutable) -> Any:
+        default = self.t.loader.parked.get(a, {}) if not isinstance(a, ListVariable) else a.original
+        x, y = self.a.heap.get(a, default), self.b.heap.get(b, self.t.loader.parked.get(b, default))
+        if isinstance(a, ListVariable):
+            if type(x) is list and (type(y) is not list or len(x) != len(y)):
+                raise Mismatch(a, y if type(y) is list else [y["item"]])
+            if type(x) is not type(y):
+                raise Mismatch
+            if type(x) is list:
+                return self.each(location, x, y)
+        elif isinstance(a, Table) and a.source is not None and COMPLETE not in x and COMPLETE not in y:
+            x, y = self._aligned(a, x, y)
+        if list(x) != list(y):
+            raise Mismatch
+        if isinstance(a, CursorVariable) and self.t.constant(x["unrolled"]):
+            positions = [self.t.look(fields["position"]) for fields in (x, y)]
+            if getattr(positions[0], "value", 0) != getattr(positions[1], "value", 1):
+                raise Mismatch
+        merged = {key: self._entry(a, (*location, key), key, x[key], y[key]) for key in x}
+        return OpenList(merged) if isinstance(x, OpenList) else merged
+
+    def _entry(self, owner: Mutable, location: Location, key: Any, x: Variable, y: Variable) -> Variable:
+        if x is ABSENT or y is ABSENT:
+            if x is not y:
+                raise Mismatch
+            return ABSENT
+        if isinstance(owner, IteratorVariable) and key in ("unrolled", "spent", "backwards", "strict"):
+            if self.t.constant(x) != self.t.constant(y):
+                raise Mismatch
+            return x
+        return self.variable(location, x, y)
+
+    def _aligned(self, table: Table, x: dict[Any, Variable], y: dict[Any, Variable]) -> list[dict[Any, Variable]]:
+        """Two sets of changes to a real object, each filled in with the original values."""
+        keys = list(x | y)
+        if not x.keys() <= y.keys() or not y.keys() <= x.keys() or list(x) != list(y):
+            added = [[key for key in side if heap.original(self.t, table, key) is ABSENT] for side in (x, y)]
+            if added[0] != added[1]:
+                raise Mismatch
+        return [{key: side.get(key) or heap.original(self.t, table, key) for key in keys} for side in (x, y)]

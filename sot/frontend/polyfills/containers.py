@@ -1,0 +1,282 @@
+"""Methods of lists, tuples, ranges, dicts and sets."""
+
+from __future__ import annotations
+
+import itertools
+import operator
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from sot.frontend.intrinsics import MISSING, natively
+from sot.frontend.polyfills.registry import polyfill
+
+
+def list_from(items: Iterable[Any]) -> list[Any]:
+    result = []
+    for item in items:
+        result.append(item)
+    return result
+
+
+def tuple_from(items: Iterable[Any]) -> tuple[Any, ...]:
+    return tuple(list_from(items))
+
+
+def join(separator: str, parts: Iterable[str]) -> str:
+    return separator.join(list(parts))
+
+
+@polyfill(list.extend)
+def extend(items: list[Any], more: Iterable[Any], /) -> None:
+    if type(items) is not list or more is items:
+        return natively(list.extend, items, more)
+    for item in more:
+        items.append(item)
+
+
+def extended(items: list[Any], more: Iterable[Any]) -> list[Any]:
+    items.extend(more)
+    return items
+
+
+def set_slice(items: list[Any], key: slice, values: Any) -> None:
+    if type(values) is list or not hasattr(type(values), "__iter__"):
+        natively(operator.setitem, items, key, values)
+    else:
+        items[key] = list(values)
+
+
+def pop_last(items: list[Any]) -> Any:
+    if len(items) == 0:
+        raise IndexError("pop from empty list")
+    last = items[-1]
+    drop_last(items)
+    return last
+
+
+def drop_last(items: list[Any]) -> None:
+    del items[-1]
+
+
+def is_same_object(a: Any, b: Any) -> bool:
+    return a is b
+
+
+def position_of(items: Any, wanted: Any) -> int:
+    for at, item in enumerate(items):
+        if is_same_object(item, wanted) or item == wanted:
+            return at
+    return -1
+
+
+def scan_for(items: Any, wanted: Any) -> bool:
+    for item in items:  # noqa: SIM110
+        if is_same_object(item, wanted) or item == wanted:
+            return True
+    return False
+
+
+@polyfill(list.index, tuple.index)
+def index(items: Any, wanted: Any, /) -> int:
+    at = position_of(items, wanted)
+    return at if at >= 0 else natively(items[:0].index, wanted)
+
+
+@polyfill(list.count, tuple.count)
+def count(items: Any, wanted: Any, /) -> int:
+    total = 0
+    for item in items:
+        if is_same_object(item, wanted) or item == wanted:
+            total += 1
+    return total
+
+
+@polyfill(list.remove)
+def remove(items: list[Any], wanted: Any, /) -> None:
+    at = position_of(items, wanted)
+    if at < 0:
+        raise ValueError("list.remove(x): x not in list")
+    del items[at]
+
+
+def compare_sequences(compare: Any, a: Any, b: Any, are_lists: bool) -> Any:
+    tests_equality = compare is operator.eq or compare is operator.ne
+    if are_lists and tests_equality and len(a) != len(b):
+        return compare is operator.ne
+    for x, y in zip(a, b):  # noqa: B905
+        if not (is_same_object(x, y) or x == y):
+            return compare is operator.ne if tests_equality else compare(x, y)
+    return compare(len(a), len(b))
+
+
+def sort_order(keys: list[Any], reverse: bool) -> list[int]:
+    return sorted(range(len(keys)), key=keys.__getitem__, reverse=reverse)
+
+
+@polyfill(sorted)
+def sorted_(iterable: Iterable[Any], /, *, key: Any = None, reverse: Any = False) -> list[Any]:
+    items = list(iterable)
+    keys = items if key is None else [key(item) for item in items]
+    return [items[at] for at in sort_order(keys, reverse)]
+
+
+@polyfill(list.sort)
+def sort(items: list[Any], /, *, key: Any = None, reverse: Any = False) -> None:
+    items[:] = sorted(items, key=key, reverse=reverse)
+
+
+def table_item(items: tuple[Any, ...], at: int, message: str) -> Any:
+    if not -len(items) <= at < len(items):
+        raise IndexError(message)
+    return type(items[0])(np.array(items)[at])
+
+
+def scanned_item(items: tuple[Any, ...], at: int, message: str) -> Any:
+    for position, item in enumerate(items):
+        if (at == position) | (at == position - len(items)):
+            return item
+    raise IndexError(message)
+
+
+# Ranges
+
+
+def make_range(start: int, stop: int, step: int, ascending: bool) -> range:
+    return range(start, stop, step)
+
+
+def range_with_step(start: int, stop: int, step: int) -> range:
+    if step == 0:
+        raise ValueError("range() arg 3 must not be zero")
+    return make_range(start, stop, step, True) if step > 0 else make_range(start, stop, step, False)
+
+
+def range_item(numbers: range, at: int) -> int:
+    if not -len(numbers) <= at < len(numbers):
+        raise IndexError("range object index out of range")
+    return numbers.start + (at + len(numbers) if at < 0 else at) * numbers.step
+
+
+def in_range(numbers: range, value: int) -> bool:
+    offset = value - numbers.start
+    return offset % numbers.step == 0 and 0 <= offset // numbers.step < len(numbers)
+
+
+def make_grid(cls: type, ranges: tuple[range, ...]) -> Any:
+    return cls(*map(len, ranges))
+
+
+def index_grid(*shape: Any) -> Any:
+    for extent in shape:
+        if not isinstance(extent, int | np.integer) or extent < 0:
+            return natively(np.ndindex, *shape)
+    return make_grid(np.ndindex, tuple([range(extent) for extent in shape]))
+
+
+# Dicts and sets
+
+
+def scan_table(keys: tuple[Any, ...], values: tuple[Any, ...], wanted: Any, default: Any) -> Any:
+    for key, value in zip(keys, values):  # noqa: B905
+        if isinstance(key, (int, float, np.number)) and wanted == key:
+            return value
+    return default
+
+
+def item_or_error(table: dict[Any, Any], key: Any) -> Any:
+    value = table.get(key, MISSING)
+    if value is MISSING:
+        raise KeyError(key)
+    return value
+
+
+@polyfill(dict)
+def dict_(source: Any = (), /, **more: Any) -> dict[Any, Any]:
+    table: dict[Any, Any] = {}
+    table.update(source, **more)
+    return table
+
+
+@polyfill(dict.update)
+def update(table: dict[Any, Any], source: Any, /, **more: Any) -> None:
+    if type(table) is not dict or hasattr(source, "keys"):
+        return natively(dict.update, table, source, **more)
+    for at, pair in enumerate(source):
+        if type(pair) not in (tuple, list) or len(pair) != 2:
+            # In CPython's words, which count the pairs.
+            table.update(natively(dict, itertools.chain(itertools.repeat((MISSING, None), at), [pair])))
+            table.pop(MISSING, None)
+        else:
+            table[pair[0]] = pair[1]
+    table.update(**more)
+
+
+def updated(table: Any, other: Any) -> Any:
+    table.update(other)
+    return table
+
+
+@polyfill(dict.copy)
+def copy(table: dict[Any, Any], /) -> dict[Any, Any]:
+    return {**table} if type(table) is dict else natively(dict.copy, table)
+
+
+@polyfill(dict.pop)
+def pop(table: dict[Any, Any], key: Any, default: Any = MISSING, /) -> Any:
+    if type(table) is not dict:
+        return natively(dict.pop, table, key, *(() if default is MISSING else (default,)))
+    if default is not MISSING and key not in table:
+        return default
+    value = table[key]
+    del table[key]
+    return value
+
+
+@polyfill(dict.setdefault)
+def setdefault(table: dict[Any, Any], key: Any, default: Any = None, /) -> Any:
+    if type(table) is not dict:
+        return natively(dict.setdefault, table, key, default)
+    if key not in table:
+        table[key] = default
+    return table[key]
+
+
+@polyfill(dict.popitem)
+def popitem(table: dict[Any, Any], /) -> tuple[Any, Any]:
+    if type(table) is not dict or not table:
+        return natively(dict.popitem, table)
+    key = list(table)[-1]
+    return key, table.pop(key)
+
+
+@polyfill(dict.clear)
+def clear(table: dict[Any, Any], /) -> None:
+    if type(table) is not dict:
+        return natively(dict.clear, table)
+    for key in list(table):
+        del table[key]
+
+
+def equal_dicts(a: dict[Any, Any], b: dict[Any, Any]) -> bool:
+    if len(a) != len(b):
+        return False
+    return all(key in b and (is_same_object(value, b[key]) or value == b[key]) for key, value in a.items())
+
+
+@polyfill(set)
+def set_(items: Iterable[Any] = (), /) -> set[Any]:
+    return items.copy() if type(items) is set else {item for item in items}
+
+
+@polyfill(set.update)
+def update_set(members: set[Any], items: Iterable[Any], /) -> None:
+    for item in items:
+        members.add(item)
+
+
+@polyfill(set.discard)
+def discard(members: set[Any], item: Any, /) -> None:
+    if item in members:
+        members.remove(item)

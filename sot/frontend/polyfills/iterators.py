@@ -1,0 +1,207 @@
+"""The builtin iterators, step by step, and the methods of generators."""
+
+from __future__ import annotations
+
+import itertools
+import operator
+import sys
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from sot.frontend import intrinsics
+from sot.frontend.intrinsics import DONE, MISSING, natively
+from sot.frontend.polyfills.registry import polyfill
+
+MAP_TAKES_STRICT = sys.version_info >= (3, 14)
+CLOSE_RETURNS_VALUE = sys.version_info >= (3, 13)
+
+
+def make(cls: Any, *parts: Any) -> Any:
+    """Has a model that always applies, like the other functions here with no body."""
+
+
+def take(cursor: Any) -> Any:
+    return next(cursor)
+
+
+def finish(cursor: Any) -> Any:
+    return next(cursor, DONE)
+
+
+def count_one(iterator: Any) -> Any:
+    """The position of an `enumerate`, which moves on."""
+
+
+def resume(generator: Any, value: Any) -> Any:
+    """Runs a generator to its next yield, or gives DONE."""
+
+
+def resume_with_error(generator: Any, error: BaseException) -> Any:
+    """As `resume`, raising an exception in the generator."""
+
+
+def returned_by(generator: Any) -> Any:
+    """What a generator that has just finished returned."""
+
+
+@polyfill(map)
+def map_(function: Any, first: Iterable[Any], /, *others: Iterable[Any], **options: Any) -> Any:
+    if options and (not MAP_TAKES_STRICT or list(options) != ["strict"]):
+        return natively(map, function, first, *others, **options)
+    strict = bool(options.get("strict", False))
+    return make(map, function, strict, iter(first), *[iter(other) for other in others])
+
+
+@polyfill(zip)
+def zip_(*iterables: Iterable[Any], strict: Any = False) -> Any:
+    return make(zip, bool(strict), *[iter(iterable) for iterable in iterables])
+
+
+@polyfill(filter)
+def filter_(function: Any, iterable: Iterable[Any], /) -> Any:
+    return make(filter, function, iter(iterable))
+
+
+@polyfill(enumerate)
+def enumerate_(iterable: Iterable[Any], start: int = 0) -> Any:
+    position = int(operator.index(start))
+    return make(enumerate, iter(iterable), position)
+
+
+def next_or(iterator: Any, default: Any = MISSING) -> Any:
+    item = next(iterator, DONE)
+    if item is not DONE:
+        return item
+    if default is MISSING:
+        raise StopIteration
+    return default
+
+
+def next_of_object(method: Any, iterator: Any) -> Any:
+    try:
+        return method(iterator)
+    except StopIteration:
+        return DONE
+
+
+def next_of_cursor(cursor: Any, has_more: bool) -> Any:
+    return take(cursor) if has_more else finish(cursor)
+
+
+def next_of_enumerate(iterator: Any, inner: Any) -> Any:
+    item = next(inner, DONE)
+    return DONE if item is DONE else (count_one(iterator), item)
+
+
+def next_of_zip(name: str, strict: bool, iterators: tuple[Any, ...]) -> Any:
+    items: tuple[Any, ...] = ()
+    for iterator in iterators:
+        item = next(iterator, DONE)
+        if item is DONE:
+            return _check_even(name, len(items), iterators) if strict else DONE
+        items += (item,)
+    return items or DONE
+
+
+def _check_even(name: str, ended: int, iterators: tuple[Any, ...]) -> Any:
+    if ended:
+        raise _uneven(name, ended, "shorter")
+    at = 0
+    for iterator in iterators[1:]:
+        at += 1  # noqa: SIM113
+        if next(iterator, DONE) is not DONE:
+            raise _uneven(name, at, "longer")
+    return DONE
+
+
+def _uneven(name: str, at: int, how: str) -> ValueError:
+    return ValueError(f"{name}() argument {at + 1} is {how} than " + ("argument 1" if at == 1 else f"arguments 1-{at}"))
+
+
+def next_of_map(function: Any, strict: bool, iterators: tuple[Any, ...]) -> Any:
+    items = next_of_zip("map", strict, iterators)
+    try:
+        return DONE if items is DONE else function(*items)
+    except StopIteration:
+        return DONE
+
+
+def next_of_filter(function: Any, inner: Any) -> Any:
+    try:
+        for item in inner:
+            if item if function is None else function(item):
+                return item
+    except StopIteration:
+        pass
+    return DONE
+
+
+def checked_iterator(method: Any, iterable: Any) -> Any:
+    iterator = method(iterable)
+    return iterator if hasattr(type(iterator), "__next__") else natively(_iterate_over, iterable, iterator)
+
+
+def _iterate_over(iterable: Any, result: Any) -> Any:
+    return iter(type(type(iterable).__name__, (), {"__iter__": lambda _: result})())
+
+
+def by_index(sequence: Any) -> Iterator[Any]:
+    for at in itertools.count():
+        try:
+            item = sequence[at]
+        except (IndexError, StopIteration):
+            return
+        yield item
+
+
+def until(function: Any, sentinel: Any) -> Iterator[Any]:
+    while True:
+        try:
+            item = function()
+        except StopIteration:
+            return
+        if item is sentinel or item == sentinel:
+            return
+        yield item
+
+
+def unpack(iterable: Any, count: int, places: tuple[int, ...]) -> tuple[Any, ...]:
+    iterator = iter(iterable)
+    items: tuple[Any, ...] = ()
+    for _ in places:
+        item = next(iterator, DONE)
+        if item is DONE:
+            raise ValueError(f"not enough values to unpack (expected {count}, got {len(items)})")
+        items += (item,)
+    if next(iterator, DONE) is not DONE:
+        if type(iterable) in (list, tuple, dict):
+            natively(intrinsics.unpack, iterable, count)
+        raise ValueError(f"too many values to unpack (expected {count})")
+    return items
+
+
+def _yielded(generator: Any, item: Any) -> Any:
+    if item is not DONE:
+        return item
+    result = returned_by(generator)
+    raise StopIteration if result is None else StopIteration(result)
+
+
+def send(generator: Any, value: Any) -> Any:
+    return _yielded(generator, resume(generator, value))
+
+
+def throw(generator: Any, error: Any, value: Any = None, traceback: Any = None) -> Any:
+    if value is not None and not isinstance(value, error):
+        return natively(generator.throw, error, value, traceback)
+    return _yielded(generator, resume_with_error(generator, intrinsics.as_exception(error if value is None else value)))
+
+
+def close(generator: Any) -> Any:
+    try:
+        item = resume_with_error(generator, GeneratorExit())
+    except GeneratorExit:
+        return None
+    if item is not DONE:
+        raise RuntimeError("generator ignored GeneratorExit")
+    return returned_by(generator) if CLOSE_RETURNS_VALUE else None

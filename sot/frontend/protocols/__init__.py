@@ -1,0 +1,15 @@
+"""Models of CPython's object protocol and of its builtins. Importing this package registers them."""
+
+from sot.frontend.protocols import (
+    attributes,
+    classes,
+    dicts,
+    iteration,
+    language,
+    numeric,
+    operators,
+    sequences,
+    text,
+)
+
+__all__ = ["attributes", "classes", "dicts", "iteration", "language", "numeric", "operators", "sequences", "text"]

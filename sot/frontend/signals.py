@@ -1,0 +1,84 @@
+"""The ways in which the evaluation of an instruction can end, other than with a value."""
+
+from __future__ import annotations
+
+import enum
+from typing import Any, NamedTuple
+
+from sot.frontend.variables import GraphVariable, Variable
+
+
+class Reason(enum.Enum):
+    """Why CPython has to take over. Each has a stable id, an explanation, and a hint."""
+
+    OPAQUE_CALL = (
+        "opaque-call",
+        "sot cannot see what {} does",
+        "if its result is needed only once, move the call out of the loop or out of the traced function",
+    )
+    UNSUPPORTED = ("unsupported-operation", "sot has no model of {}", "use plain arrays, numbers and containers here")
+    CHANGING_VALUE = (
+        "changing-value",
+        "{} needs a constant, and this value keeps changing",
+        "index arrays with changing values, and keep names, axes and keys fixed",
+    )
+    GENERATOR_ESCAPES = (
+        "generator-escapes",
+        "the iterator made by {} is still in use when CPython takes over",
+        "finish the generator before the break or the return, or build a list",
+    )
+    RECURSION = ("recursion", "how deep {} recurses depends on data", "rewrite the recursion as a loop")
+    BYTECODE = ("unsupported-syntax", "sot has no model of the instruction {}", "move that statement into a helper")
+    TOO_LARGE = ("too-large", "{}", "loop over arrays and ranges rather than over long Python containers")
+    REQUESTED = ("requested", "{} was called", "remove the call")
+
+    def __init__(self, id_: str, explanation: str, hint: str) -> None:
+        self.id, self.explanation, self.hint = id_, explanation, hint
+
+
+class Break(Exception):
+    """This instruction's call must be made in CPython."""
+
+    def __init__(self, reason: Reason, subject: str) -> None:
+        self.reason, self.subject = reason, subject
+
+
+class Abandon(Break):
+    """CPython must run the rest of the innermost frame."""
+
+
+def unsupported(subject: str) -> Break:
+    return Break(Reason.UNSUPPORTED, subject)
+
+
+class Reveal(Exception):
+    """Run the graph up to here, then go on tracing with real values. Not a graph break: CPython runs nothing."""
+
+    def __init__(self, subject: str, size: Any = None) -> None:
+        self.subject, self.size = subject, size
+
+
+class Split(Exception):
+    """Evaluate this instruction again, once for each class that an operand may have."""
+
+    def __init__(self, variable: GraphVariable) -> None:
+        self.variable = variable
+
+
+class Thrown(Exception):
+    """The instruction raises an exception, and that is known at compile time."""
+
+    def __init__(self, error: Variable) -> None:
+        self.error = error
+
+
+class Restart(Exception):
+    """Trace the segment again, with what has been learnt."""
+
+
+class TailCall(NamedTuple):
+    """The instruction's result is that of another call."""
+
+    function: Variable
+    args: tuple[Variable, ...]
+    kwargs: dict[str, Variable]

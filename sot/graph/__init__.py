@@ -1,0 +1,1 @@
+"""The IR: SSA with regions, types, symbolic sizes and effects."""

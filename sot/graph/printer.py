@@ -1,0 +1,136 @@
+"""Graphs as text, in the form that the parser reads."""
+
+from __future__ import annotations
+
+import dataclasses
+import itertools
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from sot.graph import control, sizes
+from sot.graph.control import For, If, Kernel, Loop, Yield
+from sot.graph.ir import Block, Constant, Node, Undefined, Value
+from sot.graph.sizes import Derived, Symbol
+from sot.graph.types import Array, NoneType, Scalar, Type
+
+_LONGEST_CONSTANT = 60
+
+
+def dtype_name(dtype: np.dtype) -> str:
+    if dtype.kind == "b":
+        return "b8"
+    return f"{dtype.kind}{dtype.itemsize * 8}" if dtype.kind in "iufc" else str(dtype)
+
+
+def class_name(cls: type) -> str:
+    if issubclass(cls, np.generic):
+        return dtype_name(np.dtype(cls))
+    return "None" if cls is NoneType else cls.__name__
+
+
+def literal(value: object) -> str:
+    if isinstance(value, np.dtype):
+        return dtype_name(value)
+    if isinstance(value, np.number | np.bool_):
+        return f"{class_name(type(value))}({value.item()!r})"
+    if type(value) is tuple:
+        return "(" + ", ".join(map(literal, value)) + ("," if len(value) == 1 else "") + ")"
+    if callable(value) and isinstance(name := getattr(value, "__name__", None), str):
+        module = "np" if isinstance(value, np.ufunc) else getattr(value, "__module__", None)
+        module = {"numpy": "np", "_operator": "operator"}.get(module or "", module)
+        return f"{module}.{name}" if module in ("np", "operator", "math") else name
+    if type(value).__module__ == "builtins" and not isinstance(value, dict | list | set):
+        text = repr(value)
+        if len(text) <= _LONGEST_CONSTANT and " at 0x" not in text:
+            return text
+    return f"<{type(value).__name__}>"
+
+
+class Printer:
+    def __init__(self) -> None:
+        self._names: dict[Value, str] = {}
+        self._taken: set[str] = set()
+        self._numbers = itertools.count()
+        self._symbols: dict[Symbol, str] = {}
+
+    def graph(self, graph: Block) -> str:
+        return "\n".join([f"graph({self._params(graph.params)}):", *self._block(graph, 1, in_loop=False)])
+
+    def value(self, value: Value) -> str:
+        if isinstance(value, Constant):
+            return "undefined" if isinstance(value, Undefined) else literal(value.value)
+        if value not in self._names:
+            self._names[value] = self._new_name(value)
+            self._taken.add(self._names[value])
+        return "%" + self._names[value]
+
+    def _new_name(self, value: Value) -> str:
+        suffix = "".join(f".{index}" for index in value.copy if index is not None)
+        if not value.name:
+            return f"{next(self._numbers)}{suffix}"
+        stems = itertools.chain([value.name], (f"{value.name}_{n}" for n in itertools.count(1)))
+        return next(stem + suffix for stem in stems if stem + suffix not in self._taken)
+
+    def type(self, type_: Type) -> str:
+        if isinstance(type_, Scalar):
+            return "|".join(map(class_name, type_.classes))
+        if isinstance(type_, Array):
+            layout = "" if type_.is_c_contiguous else "F" if type_.is_f_contiguous else "S"
+            return f"{dtype_name(type_.dtype)}[{', '.join(sizes.render(n, self._symbol) for n in type_.shape)}]{layout}"
+        return "object"
+
+    def _symbol(self, symbol: Symbol) -> str:
+        if isinstance(symbol, Derived):
+            return f"{symbol.function}({', '.join(sizes.render(dim, self._symbol) for dim in symbol.operands)})"
+        return self._symbols.setdefault(symbol, symbol.name or f"n{len(self._symbols)}")
+
+    def _values(self, values: Iterable[Value]) -> str:
+        return ", ".join(map(self.value, values))
+
+    def _params(self, params: Iterable[Value]) -> str:
+        return ", ".join(f"{self.value(param)}: {self.type(param.type)}" for param in params)
+
+    def head(self, node: Node, in_loop: bool = False) -> str:
+        """The first line of a node."""
+        results = f"{self._values(node.results)} = " if node.results else ""
+        if isinstance(node.op, Loop):
+            head = "while"
+            if isinstance(node.op, For):
+                head = f"for {self.value(node.regions[0].params[0])} in range({self.value(node.operands[0])})"
+            carried = zip(control.iter_args(node), control.init_args(node), strict=False)
+            pairs = ", ".join(f"{self.value(param)}={self.value(init)}" for param, init in carried)
+            return f"{results}{head}{f' iter({pairs})' if pairs else ''}:"
+        if isinstance(node.op, If):
+            return f"{results}if {self.value(node.operands[0])}:"
+        if isinstance(node.op, Kernel):
+            pairs = ", ".join(
+                f"{self.value(p)}={self.value(v)}" for p, v in zip(node.regions[0].params, node.operands, strict=False)
+            )
+            return f"{results}kernel({pairs}):"
+        if isinstance(node.op, Yield) and in_loop:
+            *values, stop = node.operands
+            until = "" if isinstance(stop, Constant) and not stop.value else f" until {self.value(stop)}"
+            return f"yield {self._values(values)}".rstrip() + until
+        attributes = [
+            f"{field.name}={literal(value)}"
+            for field in dataclasses.fields(node.op)
+            if field.repr and literal(value := getattr(node.op, field.name)) != literal(field.default)
+        ]
+        return f"{results}{node.op.name} {', '.join([*map(self.value, node.operands), *attributes])}".rstrip()
+
+    def _block(self, block: Block, depth: int, in_loop: bool) -> Iterator[str]:
+        indent = "  " * depth
+        for node in block.nodes:
+            yield indent + self.head(node, in_loop) + (f"  # {node.note}" if node.note else "")
+            for at, region in enumerate(node.regions):
+                if at:
+                    yield f"{indent}else:"
+                yield from self._block(region, depth + 1, isinstance(node.op, Loop))
+            if node.on_error:
+                yield f"{indent}except {self._values(node.on_error.params)}:"
+                yield from self._block(node.on_error, depth + 1, in_loop=False)
+
+
+def format_graph(graph: Block) -> str:
+    return Printer().graph(graph)

@@ -1,0 +1,1 @@
+"""Each op once: its type, its meaning in NumPy, and what it computes for each element."""

@@ -1,0 +1,70 @@
+"""Calls that stay calls: NumPy functions with no lowering, and changes to Python objects."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from sot.graph.builder import Inference
+from sot.graph.ir import Effect, Node, Op, Value
+from sot.graph.types import OBJECT, Object, Type
+from sot.ops.spelling import spell, spell_tuple
+
+NUMPY_CALL = Effect.READS | Effect.RAISES | Effect.WARNS
+
+
+@dataclasses.dataclass(frozen=True)
+class Call(Op, name="call"):
+    """Calls `function`; the last operands belong to `keywords`. Whoever makes the node vouches for the rest."""
+
+    function: Callable[..., Any]
+    keywords: tuple[str, ...] = ()
+    effects: Effect = dataclasses.field(default=NUMPY_CALL, repr=False)
+    returns: Type | None = dataclasses.field(default=OBJECT, repr=False)
+    fresh: bool = dataclasses.field(default=False, repr=False)  # The result shares no memory with an operand.
+
+    def infer(self, facts: Inference, *operands: Value) -> Type | Sequence[Type]:
+        return self.returns or ()
+
+    def python(self, names: Any, *operands: str) -> str:
+        return spell(names, self.function, operands, self.keywords)
+
+    def written(self, node: Node) -> Sequence[Value]:
+        return node.operands if Effect.WRITES in self.effects else ()
+
+    def aliased(self, node: Node) -> Sequence[Value]:
+        return () if self.fresh else node.operands
+
+
+@dataclasses.dataclass(frozen=True)
+class Pack(Op, name="pack"):
+    """A new tuple, list, set or slice; or a dict, from keys and values in turn."""
+
+    cls: type
+
+    def infer(self, facts: Inference, *items: Value) -> Type:
+        return Object(self.cls)
+
+    def python(self, names: Any, *items: str) -> str:
+        if self.cls is dict:
+            return "{" + ", ".join(f"{key}: {value}" for key, value in zip(items[::2], items[1::2], strict=True)) + "}"
+        if self.cls is list:
+            return f"[{', '.join(items)}]"
+        if self.cls is tuple:
+            return spell_tuple(items)
+        return spell(names, self.cls, items if self.cls is slice else [spell_tuple(items)])
+
+    def aliased(self, node: Node) -> Sequence[Value]:
+        return node.operands
+
+
+@dataclasses.dataclass(frozen=True)
+class Publish(Call, name="publish"):
+    """Overwrites one place in a Python object, which the operands before the last name.
+
+    The graph never reads the place back, so a kernel may keep the latest value and publish it as it ends.
+    """
+
+    effects: Effect = dataclasses.field(default=Effect.PYTHON, repr=False)
+    returns: Type | None = dataclasses.field(default=None, repr=False)
