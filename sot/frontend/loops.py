@@ -113,6 +113,8 @@ class _Loop:
             self.is_unrolled = True
         if not parts or not cursors or self.is_unrolled or self.flow.contains(self.header, ins.Yield):
             return
+        if self._has_generator_beside(frame.stack[-inst.depth], cursors):
+            return
         left = [self._remaining(fields) for fields in cursors]
         count = left[0]
         for other in left[1:]:
@@ -128,6 +130,10 @@ class _Loop:
             for part in parts:
                 if isinstance(part, CursorVariable) and self.count.value > 0:
                     heap.edit_fields(t, part, unrolled=Const(True))
+
+    def _has_generator_beside(self, iterator: Variable, cursors: list[Any]) -> bool:
+        """A generator may go on after its loop, so the shortest of several cursors does not end the iteration."""
+        return len(cursors) > 1 and iteration.involves_generator(self.t, iterator)
 
     def _remaining(self, fields: dict[Any, Variable]) -> Variable:
         position = self.t.look(fields["position"])
@@ -412,6 +418,10 @@ class _Loop:
         t, explorer = self.t, self.explorer
         t.builder.position = state.position
         self._moved(state, t.compute(max, self.count, 0))
+        cursors = [part for part in self.parts if isinstance(part, CursorVariable)]
+        if len(cursors) == 1:
+            heap.edit_fields(t, cursors[0], spent=Const(True))
+            return explorer.advance(state, lambda _: True, at_header=True)
 
         def answered(other: State) -> bool:
             return len(other.frames) < self.depth or (

@@ -205,6 +205,7 @@ class Explorer:
         t, exporter = self.t, Exporter(self.t)
         blocks, position = (Block(), Block()), t.builder.position
         t.forks += 1
+        t.branchings += 1
         try:
             with t.builder.inside(blocks[0]):
                 first = then()
@@ -212,6 +213,7 @@ class Explorer:
                 second = otherwise(first)
         finally:
             t.forks -= 1
+            t.branchings -= 1
         if first and second:
             return _Join(self, condition, blocks, exporter).paths(first, second, position)
         # An arm with no paths has returned, or cannot be reached. What is left needs no region.

@@ -33,7 +33,7 @@ class Frame(Variable):
         self.laps: dict[int, int] = {}  # By header: how many iterations of a loop have been unrolled. Never edited.
         self.came_round = False  # At a loop's header, by its back edge.
         self.throwing: Variable | None = None  # An exception to raise as the frame is entered.
-        self.forks = 0  # How many data-dependent regions enclosed the call.
+        self.branchings = 0  # How many data-dependent branches enclosed the call.
         self.is_library = is_library(scope)
 
     @property

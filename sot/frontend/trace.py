@@ -58,6 +58,7 @@ class Trace:
         self.state = State([])
         self.steps = 0
         self.forks = 0  # How many data-dependent regions enclose the current path.
+        self.branchings = 0  # How many of those are branches rather than loops.
         self.changed_classes: set[type | None] = set()  # Those of the real objects that are changed.
         self.unrollable: frozenset[sizes.Symbol] = frozenset()  # The counters of enclosing short loops.
         self.class_tables: dict[type, Any] = {}

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from sot.frontend import intrinsics
-from sot.frontend.intrinsics import DONE, MISSING, natively
+from sot.frontend.intrinsics import DONE, natively
 from sot.frontend.polyfills.registry import polyfill
 
 MAP_TAKES_STRICT = sys.version_info >= (3, 14)
@@ -68,13 +68,13 @@ def enumerate_(iterable: Iterable[Any], start: int = 0) -> Any:
     return make(enumerate, iter(iterable), position)
 
 
-def next_or(iterator: Any, default: Any = MISSING) -> Any:
+def next_or(iterator: Any, *default: Any) -> Any:
     item = next(iterator, DONE)
     if item is not DONE:
         return item
-    if default is MISSING:
+    if not default:
         raise StopIteration
-    return default
+    return default[0]
 
 
 def next_of_object(method: Any, iterator: Any) -> Any:

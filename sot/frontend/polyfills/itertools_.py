@@ -10,7 +10,7 @@ import operator
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from sot.frontend.intrinsics import DONE, natively
+from sot.frontend.intrinsics import DONE, MISSING, natively
 from sot.frontend.polyfills.registry import polyfill
 
 
@@ -61,11 +61,11 @@ def zip_longest(*iterables: Iterable[Any], fillvalue: Any = None) -> Iterator[An
 
 def _zip_longest(iterators: list[Any], fill: Any) -> Iterator[Any]:
     while True:
-        items = [DONE if iterator is None else next(iterator, DONE) for iterator in iterators]
-        if all(item is DONE for item in items):
+        items = [MISSING if iterator is None else next(iterator, MISSING) for iterator in iterators]
+        if all(item is MISSING for item in items):
             return
-        iterators = [None if item is DONE else iterator for item, iterator in zip(items, iterators)]  # noqa: B905
-        yield tuple([fill if item is DONE else item for item in items])
+        iterators = [None if item is MISSING else iterator for item, iterator in zip(items, iterators)]  # noqa: B905
+        yield tuple([fill if item is MISSING else item for item in items])
 
 
 @polyfill(itertools.starmap)

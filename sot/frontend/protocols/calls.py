@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import inspect
 import sys
 import types
@@ -48,26 +47,6 @@ def resolve(t: Trace, call: TailCall) -> Variable:
     return result
 
 
-@functools.cache
-def _signature(model: Callable[..., Any]) -> tuple[int, float, inspect.Signature]:
-    signature = inspect.signature(model)
-    kinds = list(signature.parameters.values())
-    positional = [p for p in kinds if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
-    most = float("inf") if any(p.kind is p.VAR_POSITIONAL for p in kinds) else len(positional)
-    return sum(p.default is p.empty for p in positional) - 1, most - 1, signature
-
-
-def _fits(model: Callable[..., Any], args: tuple[Variable, ...], kwargs: dict[str, Variable]) -> bool:
-    least, most, signature = _signature(model)
-    if not kwargs:
-        return least <= len(args) <= most
-    try:
-        signature.bind(None, *args, **kwargs)
-    except TypeError:
-        return False
-    return True
-
-
 def _step(t: Trace, function: Variable, args: tuple[Variable, ...], kwargs: dict[str, Variable]) -> Any:
     match function:
         case MethodVariable():
@@ -99,7 +78,7 @@ def _name(t: Trace, function: Variable) -> str:
 def _call_constant(t: Trace, function: Const, args: tuple[Variable, ...], kwargs: dict[str, Variable]) -> Any:
     target = function.value
     for model in MODELS.get(id(target), ()):
-        if _fits(model, args, kwargs) and (result := model(t, *args, **kwargs)) is not None:
+        if (result := model.apply(t, args, kwargs)) is not None:
             return result
     if (result := numeric.call(t, target, args, kwargs)) is not None:
         return result
@@ -115,9 +94,11 @@ def _call_constant(t: Trace, function: Const, args: tuple[Variable, ...], kwargs
     raise Break(Reason.OPAQUE_CALL, _name(t, function))
 
 
-def _is_foreign(t: Trace, scope: dict[str, Any]) -> bool:
+def _is_foreign(t: Trace, code: types.CodeType, scope: dict[str, Any]) -> bool:
     """Library code gains nothing from tracing, and would break the graph many times where one call breaks it once."""
     package = str(scope.get("__name__")).partition(".")[0]
+    if package == "collections" and code.co_qualname.startswith("namedtuple."):
+        return False
     standard = package in sys.stdlib_module_names and str(scope.get("__file__", sys.base_prefix)).startswith(
         sys.base_prefix
     )
@@ -143,7 +124,7 @@ def _call_function(
             return TailCall(Const(real), args, kwargs)
         scope, where = real.__globals__, heap.original(t, function, "__globals__")
         t.loader.guard(Test.IS, where.source, scope)
-    if code.co_flags & _NOT_PLAIN or not code.co_flags & inspect.CO_OPTIMIZED or _is_foreign(t, scope):
+    if code.co_flags & _NOT_PLAIN or not code.co_flags & inspect.CO_OPTIMIZED or _is_foreign(t, code, scope):
         raise Break(Reason.OPAQUE_CALL, _name(t, function))
 
     def keyword_default(name: str) -> Variable | None:
@@ -163,7 +144,7 @@ def _limit_recursion(t: Trace, code: types.CodeType) -> None:
     callers = [frame for frame in t.state.frames if frame.flow.code is code]
     if len(t.state.frames) > MAX_FRAMES or (callers and t.lessons.no_recursion):
         raise Break(Reason.RECURSION, code.co_qualname)
-    if callers and t.forks > callers[0].forks:
+    if callers and t.branchings > callers[0].branchings:
         if t.lessons.always_guard_branches:
             raise Break(Reason.RECURSION, code.co_qualname)
         t.lessons.always_guard_branches = True
@@ -171,7 +152,7 @@ def _limit_recursion(t: Trace, code: types.CodeType) -> None:
 
 
 def _enter(t: Trace, frame: Frame, name: str) -> Frame:
-    frame.forks = t.forks
+    frame.branchings = t.branchings
     if frame.flow.code.co_flags & inspect.CO_GENERATOR:
         frame.owner = t.state.new(
             GeneratorVariable(), {"frame": Const(None), "result": Const(None), "status": Const("new")}

@@ -96,7 +96,7 @@ def _iter(t: Trace, value: Variable) -> Any:
     value = t.look(value)
     if isinstance(value, IteratorVariable):
         return value
-    if method := user_method(t, value, "__iter__"):
+    if not isinstance(value, GridVariable) and (method := user_method(t, value, "__iter__")):
         return t.call(iterators.checked_iterator, *call_special(t, method, value)[:1], value)
     if cursor := _cursor(t, value, backwards=False):
         return cursor
@@ -263,6 +263,8 @@ def counted_parts(t: Trace, iterator: Variable) -> list[IteratorVariable] | None
         return None if t.constant(fields["spent"]) else [iterator]
     if isinstance(iterator, CountVariable):
         return [iterator] if all(t.look(field).cls is int for field in fields.values()) else None
+    if isinstance(iterator, GeneratorVariable):
+        return _counted_parts_of_generator(t, fields["frame"])
     if not isinstance(iterator, EnumerateVariable | ZipVariable | MapVariable):
         return None
     parts: list[IteratorVariable] = [iterator] if isinstance(iterator, EnumerateVariable) else []
@@ -271,6 +273,22 @@ def counted_parts(t: Trace, iterator: Variable) -> list[IteratorVariable] | None
             return None
         parts += found
     return parts if len(set(parts)) == len(parts) else None
+
+
+def involves_generator(t: Trace, iterator: Variable) -> bool:
+    iterator = t.look(iterator)
+    fields = heap.fields(t, iterator) if isinstance(iterator, IteratorVariable) else {}
+    inner = (field for key, field in fields.items() if key.startswith("inner"))
+    return isinstance(iterator, GeneratorVariable) or any(involves_generator(t, x) for x in inner)
+
+
+def _counted_parts_of_generator(t: Trace, frame: Variable) -> list[IteratorVariable] | None:
+    """Those of the loop that a generator is suspended in. The caller finds out if it yields once on each lap."""
+    if not isinstance(frame, Frame):
+        return None
+    innermost = next((x for x in reversed(frame.stack) if isinstance(x, IteratorVariable)), None)
+    parts = counted_parts(t, innermost) if innermost else None
+    return parts if parts and sum(isinstance(part, CursorVariable) for part in parts) == 1 else None
 
 
 # Generators
@@ -289,7 +307,7 @@ def _resume(t: Trace, generator: Any, value: Variable) -> Variable:
     if status == "fresh" and not is_none(t, value):
         raise throw(t, TypeError, "can't send non-None value to a just-started generator")
     frame: Frame = fields["frame"].copy()  # type: ignore[attr-defined]
-    frame.owner, frame.forks = generator, t.forks
+    frame.owner, frame.branchings = generator, t.branchings
     frame.stack.append(value)
     frame.pc += 1
     heap.edit_fields(t, generator, frame=NONE, status=Const("running"))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import operator
 from typing import Any
 
@@ -109,7 +108,11 @@ def call(t: Trace, function: Any, args: tuple[Variable, ...], kwargs: dict[str, 
         return folded
     if function in COMPARISONS and given and all(t.look(x).cls is int for x in args):
         return t.compute(function, *args)
-    return run(t, lambda: g.call(function, *operands, **keywords), given)
+    result = run(t, lambda: g.call(function, *operands, **keywords), given)
+    if function is bool and isinstance(result, GraphVariable) and result.cls is None:
+        result.value.type = BOOL  # The call may well fail, but it can give nothing else.
+        return GraphVariable(result.value)
+    return result
 
 
 def _is_folded(function: Any, operands: list[Any]) -> bool:
@@ -195,14 +198,11 @@ def _len(t: Trace, variable: Variable) -> Variable | None:
     return result_of(t, x.shape[0]) if x and x.ndim else None
 
 
-def _described(t: Trace, variable: Variable, *, name: str) -> Any:
+@models(np.shape, np.ndim, np.size, family=True)
+def _described(t: Trace, function: Any, variable: Variable) -> Any:
     if _array(t, variable):
-        return t.call(getattr, variable, name)
-    return constant(getattr(np, name)(0)) if t.scalar(variable) else None
-
-
-for _name in ("shape", "ndim", "size"):
-    models(getattr(np, _name))(functools.partial(_described, name=_name))
+        return t.call(getattr, variable, function.__name__)
+    return constant(function(0)) if t.scalar(variable) else None
 
 
 @models(np.isscalar)
@@ -222,17 +222,12 @@ def _iscomplexobj(t: Trace, variable: Variable) -> Variable | None:
     return Const(x.dtype.kind == "c") if x else None
 
 
-def _about_dtypes(t: Trace, *args: Variable, _function: Any, **kwargs: Variable) -> Variable | None:
+@models(np.dtype, np.finfo, np.iinfo, np.result_type, np.promote_types, np.can_cast, np.issubdtype, family=True)
+def _about_dtypes(t: Trace, function: Any, /, *args: Variable, **kwargs: Variable) -> Variable | None:
     """A function of dtypes alone, which may be handed arrays."""
-    arrays = [_array(t, x) if _function is np.result_type else None for x in args]
-    plain = [t.look(x) for x, array in zip(args, arrays, strict=True) if not array] + [
-        t.look(x) for x in kwargs.values()
-    ]
+    arrays = [_array(t, x) if function is np.result_type else None for x in args]
+    plain = [t.look(x) for x, array in zip(args, arrays, strict=True) if not array] + [*map(t.look, kwargs.values())]
     if not all(is_value(t, x) or (isinstance(x, Const) and isinstance(x.value, type)) for x in plain):
         return None
     values = [array.dtype if array else t.constant(x) for x, array in zip(args, arrays, strict=True)]
-    return fold(t, _function, *values, **{key: t.constant(x) for key, x in kwargs.items()})
-
-
-for _function in (np.dtype, np.finfo, np.iinfo, np.result_type, np.promote_types, np.can_cast, np.issubdtype):
-    models(_function)(functools.partial(_about_dtypes, _function=_function))
+    return fold(t, function, *values, **{key: t.constant(x) for key, x in kwargs.items()})

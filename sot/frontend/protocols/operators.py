@@ -223,12 +223,21 @@ def _same_value(t: Trace, a: GraphVariable, b: Variable) -> Variable:
         return Const(False)  # No result is one of the evaluator's own sentinels.
     if t.class_of(a) is not t.class_of(b):
         return Const(False)
+    if _is_new_number(a) or _is_new_number(b):
+        return Const(False)
     if isinstance(type_, Scalar) and not all(
         x.source or (isinstance(x, GraphVariable) and x.value in t.loader.inputs.values()) or isinstance(x, Const)
         for x in (a, b)
     ):
         raise unsupported("the identity of a computed number")
     return GraphVariable(heap.emit(t, operator.is_, a, b, returns=BOOL, effects=Effect.NONE))
+
+
+def _is_new_number(variable: Variable) -> bool:
+    """Whether this is the result of arithmetic, in a class that keeps no cache of its values."""
+    function = getattr(variable.value.op, "function", None) if isinstance(variable, GraphVariable) else None
+    is_arithmetic = function in (operator.add, operator.sub, operator.mul, operator.truediv)
+    return is_arithmetic and variable.cls is not None and issubclass(variable.cls, float | complex | np.number)
 
 
 def _is_new(value: Any) -> bool:

@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
+import inspect
+import math
+import types
 import warnings
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
 from sot.frontend import heap
 from sot.frontend.guards import Test
 from sot.frontend.loader import constant, is_deeply_constant
-from sot.frontend.signals import Thrown, unsupported
+from sot.frontend.signals import TailCall, Thrown, unsupported
 from sot.frontend.sources import Attribute, Fixed
 from sot.frontend.trace import Trace
 from sot.frontend.variables import (
@@ -30,27 +34,52 @@ from sot.frontend.variables import (
 )
 from sot.graph.types import Scalar
 
-Model = TypeVar("Model", bound=Callable[..., Any])
-
-# By the id of the function. A model takes the trace and the call's arguments, and gives a Variable or a TailCall.
-# It gives None to pass the call on to the next model. It must not change the state before it raises.
-MODELS: dict[int, list[Callable[..., Any]]] = {}
-_VALUE_CLASSES = (np.dtype, np.finfo, np.iinfo, np.generic, range, type(NotImplemented))
+Body = TypeVar("Body", bound=Callable[..., Any])
+Outcome: TypeAlias = Variable | TailCall | None
+_VALUE_CLASSES = (np.dtype, np.finfo, np.iinfo, np.generic, range, types.NotImplementedType, types.UnionType)
 
 
-def models(*functions: Any) -> Callable[[Model], Model]:
-    def register(model: Model) -> Model:
+class Model:
+    """What a call of one function does to the trace.
+
+    Its body takes the trace and the call's arguments. It gives a Variable, a TailCall, or None to pass the call on to
+    the next model, as happens when the arguments do not fit. It must not change the state before it raises.
+    """
+
+    def __init__(self, body: Callable[..., Outcome], leading: tuple[Any, ...]) -> None:
+        self.body, self.leading = body, leading
+        code, hidden = body.__code__, 1 + len(leading)
+        self.least = code.co_argcount - len(body.__defaults__ or ()) - hidden
+        self.most = math.inf if code.co_flags & inspect.CO_VARARGS else code.co_argcount - hidden
+
+    def apply(self, t: Trace, args: tuple[Variable, ...], kwargs: dict[str, Variable]) -> Outcome:
+        if kwargs:
+            try:
+                _signature(self.body).bind(t, *self.leading, *args, **kwargs)
+            except TypeError:
+                return None
+        elif not self.least <= len(args) <= self.most:
+            return None
+        return self.body(t, *self.leading, *args, **kwargs)
+
+
+MODELS: dict[int, list[Model]] = {}  # By the id of the function.
+_signature = functools.cache(inspect.signature)
+
+
+def models(*functions: Any, family: bool = False) -> Callable[[Body], Body]:
+    """Register a model. That of a `family` takes the function itself after the trace."""
+
+    def register(body: Body) -> Body:
         for function in functions:
-            MODELS.setdefault(id(function), []).append(model)
-        return model
+            MODELS.setdefault(id(function), []).append(Model(body, (function,) if family else ()))
+        return body
 
     return register
 
 
 def bound_to(model: Callable[..., Any], *functions: Any) -> None:
-    """Register a model that takes the function itself after the trace."""
-    for function in functions:
-        models(function)(lambda t, *args, _function=function, **kwargs: model(t, _function, *args, **kwargs))
+    models(*functions, family=True)(model)
 
 
 def throw(t: Trace, cls: type, *args: Any, **slots: Any) -> Thrown:
@@ -85,7 +114,7 @@ def lift(t: Trace, value: Any) -> Variable:
     raise unsupported(f"a {type(value).__name__}")
 
 
-def fold(t: Trace, function: Any, *args: Any, **kwargs: Any) -> Variable | None:
+def fold(t: Trace, function: Any, /, *args: Any, **kwargs: Any) -> Variable | None:
     """Make a call that has no effects now. Gives None if it warns, as it must then do on every call."""
     try:
         with warnings.catch_warnings(), np.errstate(all="raise"):
@@ -104,7 +133,7 @@ def fold(t: Trace, function: Any, *args: Any, **kwargs: Any) -> Variable | None:
     return lift(t, result)
 
 
-def fold_values(t: Trace, function: Any, *args: Variable, **kwargs: Variable) -> Variable | None:
+def fold_values(t: Trace, function: Any, /, *args: Variable, **kwargs: Variable) -> Variable | None:
     if not all(is_value(t, x, known=True) for x in (*args, *kwargs.values())):
         return None
     return fold(t, function, *map(t.constant, args), **{key: t.constant(x) for key, x in kwargs.items()})
