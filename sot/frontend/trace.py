@@ -159,6 +159,12 @@ class Trace:
             return value if isinstance(value.type, Scalar) else None
         return None
 
+    def number(self, variable: Variable) -> Value:
+        """As `scalar`, for a variable that has to be one."""
+        if (value := self.scalar(variable)) is None:
+            raise unsupported("this operand")
+        return value
+
     def compute(self, function: Any, *operands: Any) -> Variable:
         """An operation on scalars that cannot fail for these classes."""
         values = [

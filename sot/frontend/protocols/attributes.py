@@ -20,8 +20,10 @@ from sot.frontend.trace import Trace
 from sot.frontend.variables import (
     NONE,
     Const,
+    DictView,
     FunctionVariable,
     GraphVariable,
+    IteratorVariable,
     Lazy,
     MethodVariable,
     ObjectVariable,
@@ -163,6 +165,7 @@ def _find_on_instance(t: Trace, owner: Variable, name: str) -> Variable | TailCa
         base for base in cls.__mro__ if "__getattribute__" in vars(base) and not heap.is_mutable_class(base)
     )
     is_generic = looks_up in _GENERIC_LOOKUP or issubclass(looks_up, BaseException)
+    is_generic = is_generic or isinstance(owner, IteratorVariable | DictView)
     if not is_generic and (not found or cls.__dictoffset__ or heap.is_mutable_class(cls)):
         raise unsupported(f"the attribute {name} of a {cls.__name__}")
     if cls.__dictoffset__ and (own := heap.lookup(t, _instance_dict(t, owner), name)):

@@ -8,14 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from sot.frontend import heap, intrinsics
+from sot.frontend import heap, intrinsics, sources
 from sot.frontend.intrinsics import DONE
 from sot.frontend.polyfills import iterators
 from sot.frontend.protocols import sequences
 from sot.frontend.protocols.classes import call_special
 from sot.frontend.protocols.numeric import result_of, stage
 from sot.frontend.protocols.registry import is_none, known_items, models, throw, user_method
-from sot.frontend.signals import Break, Reason, TailCall, Thrown, unsupported
+from sot.frontend.signals import Break, Reason, Reveal, TailCall, Thrown, unsupported
+from sot.frontend.sources import Source, computed
 from sot.frontend.state import Frame
 from sot.frontend.trace import Trace
 from sot.frontend.variables import (
@@ -31,6 +32,7 @@ from sot.frontend.variables import (
     GraphVariable,
     GridVariable,
     IteratorVariable,
+    Lazy,
     ListVariable,
     MapVariable,
     OpenList,
@@ -174,7 +176,13 @@ def _has_more(t: Trace, cursor: CursorVariable) -> Variable:
         length = length if t.constant(fields["backwards"]) else now  # type: ignore[assignment]
     elif isinstance(items, DictVariable | DictView) and t.constant(_length(t, items)) != t.constant(length):  # type: ignore[arg-type]
         raise throw(t, RuntimeError, "dictionary changed size during iteration")
-    return t.compute(operator.lt, position, length)
+    more = t.compute(operator.lt, position, length)
+    if isinstance(position, GraphVariable) and t.constant(fields["unrolled"]):
+        # The loop was resumed after a break. Each segment takes one item, so that one variant serves every lap.
+        if position.value not in t.loader.inputs.values():
+            raise Reveal("the position in a container")
+        return Const(t.constant(more))
+    return more
 
 
 @models(iterators.finish)
@@ -198,11 +206,25 @@ def _take(t: Trace, cursor: Any) -> Any:
     elif isinstance(items, GraphVariable):
         item = result_of(t, Symbolic(stage(t), items.value)[stage(t).wrap(t.scalar(index))])  # type: ignore[arg-type,index]
     elif (found := known_items(t, items)) is not None:
-        item = found[t.constant(index)]
+        sequence, at = _sequence_source(t, items), t.source_of(t.number(index))
+        is_moving = sequence and at and not isinstance(t.look(index), Const)
+        item = Lazy(sources.item(sequence, at)) if is_moving else found[t.constant(index)]
     else:
         item = sequences.getitem(t, items, index)
     heap.edit_fields(t, cursor, position=t.compute(operator.add, fields["position"], 1))
     return item
+
+
+def _sequence_source(t: Trace, items: Variable) -> Source | None:
+    """Where a guard can find the items of a real container that the trace has not changed."""
+    if isinstance(items, DictView):
+        table = t.look(items.fields[0])
+        is_unchanged = table.source is not None and table not in t.state.heap
+        view = getattr(dict, t.constant(items.fields[1]))
+        return computed(tuple, computed(view, table.source)) if is_unchanged else None
+    if items.source is None or items in t.state.heap:
+        return None
+    return items.source if isinstance(items, TupleVariable | ListVariable) else computed(tuple, items.source)
 
 
 def _grid_item(t: Trace, grid: GridVariable, index: Variable) -> Variable:
