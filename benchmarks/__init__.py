@@ -1,0 +1,1 @@
+"""Programs to time, and the tools that time them."""
