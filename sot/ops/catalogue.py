@@ -3,108 +3,140 @@
 from __future__ import annotations
 
 import dataclasses
-import enum
 import functools
 import operator
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from sot.graph.ir import Effect
+from sot.ops import result_shapes as shapes
 from sot.ops.calls import NUMPY_CALL
 from sot.ops.spelling import OPERATORS, PLAIN_OF_IN_PLACE
 
 
-class Result(enum.Enum):
-    LIKE_FIRST = "has the shape of the first argument, if the ranks agree"
-    RANK_KNOWN = "has a dtype and a rank that follow from those of the arguments"
-    UNKNOWN = "depends on the values of the arguments"
-    FIRST = "is the first argument"
-
-
 @dataclasses.dataclass(frozen=True)
 class Entry:
-    result: Result
-    fresh: bool = True
+    shape: Callable[..., Any] = shapes.unknown
+    fresh: bool = True  # The result shares no memory with an argument.
+    typed: bool = True  # The result's class, dtype and rank do not depend on the elements of an argument.
     effects: Effect = NUMPY_CALL
 
 
-_MUTATES = NUMPY_CALL | Effect.WRITES
+_SHARES = Entry(fresh=False)
+_MUTATES = Entry(effects=NUMPY_CALL | Effect.WRITES)
 _DRAWS = NUMPY_CALL | Effect.PYTHON
-_DISTRIBUTIONS = """beta binomial chisquare choice dirichlet exponential f gamma geometric gumbel hypergeometric laplace
-    logistic lognormal logseries multinomial multivariate_normal negative_binomial noncentral_chisquare noncentral_f
-    normal pareto permutation poisson power random rayleigh standard_cauchy standard_exponential standard_gamma
-    standard_normal standard_t triangular uniform vonmises wald weibull zipf"""
-_NAMES: list[tuple[Entry, str, str]] = [
-    (
-        Entry(Result.LIKE_FIRST),
-        "",
-        """argpartition argsort digitize fix i0 interp isin partition sort sort_complex unwrap nancumsum nancumprod
-        ndarray.argsort ndarray.argpartition fft.fftshift fft.ifftshift linalg.inv linalg.cholesky""",
+
+_FUNCTIONS: dict[str, Entry] = {
+    "digitize fix i0 interp isin iscomplex isreal sort_complex unwrap fft.fftshift fft.ifftshift": Entry(
+        shapes.like_first
     ),
-    (
-        Entry(Result.RANK_KNOWN),
-        "",
-        """allclose argwhere array_equiv bartlett bincount blackman block choose compress corrcoef cov cumulative_prod
-        cumulative_sum delete diagflat ediff1d extract geomspace hamming hanning histogram histogram2d
-        histogram_bin_edges indices insert intersect1d isclose iscomplex isreal kaiser kron lexsort linspace logspace
-        median nanargmax nanargmin nanmedian nanpercentile nanquantile packbits percentile polyfit quantile
-        ravel_multi_index resize searchsorted setdiff1d setxor1d tril_indices triu_indices diag_indices union1d unique
-        unique_values unpackbits unravel_index vander ndarray.searchsorted ndarray.compress ndarray.choose
-        linalg.det linalg.eigh linalg.eigvalsh linalg.cond linalg.matrix_norm linalg.matrix_rank linalg.multi_dot
-        linalg.pinv linalg.qr linalg.slogdet linalg.solve linalg.svd linalg.svdvals linalg.tensorinv linalg.tensorsolve
-        linalg.vecdot linalg.vector_norm linalg.cross linalg.trace linalg.tensordot
-        fft.fft fft.ifft fft.fft2 fft.ifft2 fft.fftn fft.ifftn fft.rfft fft.irfft fft.rfft2 fft.irfft2 fft.rfftn
-        fft.irfftn fft.hfft fft.ihfft fft.fftfreq fft.rfftfreq""",
-    ),
-    (
-        Entry(Result.RANK_KNOWN, fresh=False),
-        "",
-        """array_split ascontiguousarray asfortranarray atleast_3d broadcast_arrays dsplit ix_ rollaxis rot90 trim_zeros
-        vsplit linalg.diagonal linalg.matrix_power ndarray.view lib.stride_tricks.as_strided""",
-    ),
-    (
-        Entry(Result.UNKNOWN, fresh=False),
-        "",
-        """histogramdd poly polyadd polyder polydiv polyint polymul polysub real_if_close roots unique_all unique_counts
-        unique_inverse linalg.eig linalg.eigvals linalg.lstsq ndarray.tolist ndarray.tobytes frombuffer
-        shares_memory may_share_memory""",
-    ),
-    (
-        Entry(Result.RANK_KNOWN, effects=_MUTATES),
-        "",
-        "place put put_along_axis putmask ndarray.put ndarray.sort ndarray.partition",
-    ),
-    (Entry(Result.RANK_KNOWN, effects=_DRAWS), "random.Generator.", _DISTRIBUTIONS + " integers permuted"),
-    (
-        Entry(Result.RANK_KNOWN, effects=_DRAWS),
-        "random.RandomState.",
-        _DISTRIBUTIONS + " rand randn randint random_sample",
-    ),
-    (Entry(Result.RANK_KNOWN, effects=_DRAWS | Effect.WRITES), "random.", "Generator.shuffle RandomState.shuffle"),
-    (Entry(Result.RANK_KNOWN, effects=_DRAWS), "random.", "default_rng RandomState"),
-]
-_WRITING_RULES = (operator.setitem, np.copyto, np.fill_diagonal, np.ndarray.fill)
+    "sort argsort ndarray.argsort": Entry(shapes.reordered),
+    "partition argpartition ndarray.argpartition": Entry(shapes.partitioned),
+    "lexsort": Entry(shapes.lexically_sorted),
+    "searchsorted ndarray.searchsorted": Entry(shapes.like_second),
+    "unique unique_values": Entry(shapes.unique),
+    "median nanmedian nanargmax nanargmin": Entry(shapes.reduced),
+    "percentile quantile nanpercentile nanquantile": Entry(shapes.quantiles),
+    "histogram": Entry(shapes.histogram, fresh=False),
+    "histogram_bin_edges": Entry(shapes.bin_edges, fresh=False),
+    "linspace logspace geomspace": Entry(shapes.spaced),
+    "bartlett blackman hamming hanning kaiser": Entry(shapes.window),
+    "resize": Entry(shapes.resized),
+    "fft.fft fft.ifft": Entry(partial(shapes.fourier, "neither")),
+    "fft.rfft fft.ihfft": Entry(partial(shapes.fourier, "result")),
+    "fft.irfft fft.hfft": Entry(partial(shapes.fourier, "operand")),
+    "fft.fft2 fft.ifft2": Entry(partial(shapes.fourier_2, "neither")),
+    "fft.rfft2": Entry(partial(shapes.fourier_2, "result")),
+    "fft.irfft2": Entry(partial(shapes.fourier_2, "operand")),
+    "fft.fftn fft.ifftn": Entry(partial(shapes.fourier_n, "neither")),
+    "fft.rfftn": Entry(partial(shapes.fourier_n, "result")),
+    "fft.irfftn": Entry(partial(shapes.fourier_n, "operand")),
+    "fft.fftfreq": Entry(shapes.sized),
+    "fft.rfftfreq": Entry(shapes.half_spectrum),
+    "linalg.inv linalg.cholesky": Entry(shapes.like_first),
+    "linalg.matrix_power": Entry(shapes.like_first, fresh=False),
+    "linalg.det linalg.slogdet linalg.cond linalg.matrix_rank": Entry(shapes.per_matrix),
+    "linalg.eigvalsh linalg.svdvals": Entry(shapes.spectrum),
+    "linalg.eigh": Entry(shapes.eigensystem),
+    "linalg.pinv": Entry(shapes.pseudo_inverse),
+    "linalg.solve": Entry(shapes.solution),
+    "linalg.qr": Entry(shapes.qr),
+    "linalg.svd": Entry(shapes.svd),
+    """allclose argwhere array_equiv bincount block choose compress corrcoef cov cumulative_prod cumulative_sum delete
+    diag_indices diag_indices_from diagflat ediff1d extract indices insert intersect1d isclose kron nancumprod nancumsum
+    packbits polyadd polyfit polysub ravel_multi_index setdiff1d setxor1d tril_indices tril_indices_from triu_indices
+    triu_indices_from union1d unique_all unique_counts unique_inverse unpackbits unravel_index vander ndarray.choose
+    ndarray.compress linalg.cross linalg.matrix_norm linalg.multi_dot linalg.tensordot linalg.tensorinv
+    linalg.tensorsolve linalg.trace linalg.vecdot linalg.vector_norm may_share_memory shares_memory""": Entry(),
+    """array_split asarray_chkfinite ascontiguousarray asfortranarray atleast_3d broadcast_arrays dsplit histogram2d ix_
+    polyder polyint require rollaxis rot90 trim_zeros unstack vsplit linalg.diagonal linalg.lstsq ndarray.view
+    lib.stride_tricks.as_strided""": _SHARES,
+    """frombuffer histogramdd poly polydiv polymul real_if_close roots linalg.eig linalg.eigvals ndarray.tobytes
+    ndarray.tolist""": Entry(fresh=False, typed=False),
+    "place put put_along_axis putmask ndarray.partition ndarray.put ndarray.sort": _MUTATES,
+}
+
+_SHARED_DRAWS: dict[str, Callable[..., Any]] = {
+    "random standard_cauchy standard_exponential standard_normal": partial(shapes.drawn, 0),
+    """chisquare exponential geometric logseries pareto poisson power rayleigh standard_gamma standard_t weibull
+    zipf""": partial(shapes.drawn, 1),
+    """beta binomial f gamma gumbel laplace logistic lognormal negative_binomial noncentral_chisquare normal uniform
+    vonmises wald""": partial(shapes.drawn, 2),
+    "hypergeometric noncentral_f triangular": partial(shapes.drawn, 3),
+    "dirichlet": partial(shapes.drawn_vectors, 1),
+    "multivariate_normal": partial(shapes.drawn_vectors, 2),
+    "multinomial": shapes.unknown,
+    "permutation": shapes.permuted,
+}
+_RANDOM: dict[str, Entry] = {
+    **{
+        " ".join(f"{owner}.{name}" for name in names.split()): Entry(shape, effects=_DRAWS)
+        for owner in ("Generator", "RandomState")
+        for names, shape in _SHARED_DRAWS.items()
+    },
+    "Generator.integers RandomState.randint": Entry(partial(shapes.drawn, 2), effects=_DRAWS),
+    "Generator.choice RandomState.choice": Entry(shapes.chosen, fresh=False, effects=_DRAWS),
+    "Generator.permuted": Entry(shapes.permuted, effects=_DRAWS),
+    "RandomState.random_sample": Entry(partial(shapes.drawn, 0), effects=_DRAWS),
+    "RandomState.rand RandomState.randn": Entry(shapes.drawn_by_extents, effects=_DRAWS),
+    "Generator.shuffle RandomState.shuffle": Entry(effects=_DRAWS | Effect.WRITES),
+    "default_rng RandomState RandomState.seed": Entry(effects=_DRAWS),
+}
+_WRITING_RULES = (operator.setitem, np.copyto, np.fill_diagonal, np.ndarray.fill, *PLAIN_OF_IN_PLACE)
+
+
+def names(with_random: bool) -> dict[str, Entry]:
+    """The entries by their paths under `numpy`."""
+    tables = {"": _FUNCTIONS, "random.": _RANDOM if with_random else {}}
+    return {
+        prefix + name: entry
+        for prefix, table in tables.items()
+        for group, entry in table.items()
+        for name in group.split()
+    }
 
 
 @functools.cache
-def named_entries(with_random: bool) -> dict[Any, Entry]:
+def entries(with_random: bool) -> dict[Any, Entry]:
     """`numpy.random` is slow to import, so its entries wait until the user has imported it."""
-    return {
-        operator.attrgetter(prefix + name)(np): entry
-        for entry, prefix, names in _NAMES
-        for name in names.split()
-        if with_random or not prefix
-    }
+    return {operator.attrgetter(name)(np): entry for name, entry in names(with_random).items()}
+
+
+def ufunc_method(function: Any) -> str:
+    """The name of a method that is bound to a ufunc, or else the empty string."""
+    return function.__name__ if isinstance(getattr(function, "__self__", None), np.ufunc) else ""
 
 
 def entry_for_rule(function: Any) -> Entry:
     """What holds for a function that has a rule, when the rule leaves a call to NumPy."""
-    if function in PLAIN_OF_IN_PLACE:
-        return Entry(Result.FIRST, effects=_MUTATES)
-    method = function.__name__ if isinstance(getattr(function, "__self__", None), np.ufunc) else ""
+    method = ufunc_method(function)
     if function in _WRITING_RULES or method == "at":
-        return Entry(Result.RANK_KNOWN, effects=_MUTATES)
-    if function in (np.squeeze, np.ndarray.squeeze):
-        return Entry(Result.UNKNOWN, fresh=False)
-    return Entry(Result.RANK_KNOWN, fresh=bool(method) or function in OPERATORS or isinstance(function, np.ufunc))
+        return _MUTATES
+    if method:
+        return Entry(shapes.reduced_at if method == "reduceat" else shapes.unknown)
+    if isinstance(function, np.ufunc):
+        return Entry(shapes.unknown if function.signature else shapes.broadcast)
+    return Entry(shapes.broadcast) if function in OPERATORS else _SHARES

@@ -17,19 +17,12 @@ from sot.graph.ir import Effect, Unsupported
 from sot.graph.types import OBJECT, Object, Scalar, Type
 from sot.ops import catalogue, examples, scalars
 from sot.ops.calls import Call
-from sot.ops.catalogue import Entry, Result
+from sot.ops.catalogue import Entry
 from sot.ops.rules import indexing, statistics, ufuncs
 from sot.ops.scalars import Apply
 from sot.ops.spelling import PLAIN_OF_IN_PLACE
-from sot.ops.symbolic import RULES, NotConstant, Stage, Symbolic, is_array, is_scalar, leaves
+from sot.ops.symbolic import RULES, NotConstant, Stage, is_array, leaves
 
-_UFUNC_METHODS: dict[str, Callable[..., Any] | None] = {
-    "reduce": statistics.reduce,
-    "accumulate": statistics.accumulate,
-    "outer": ufuncs.outer,
-    "at": indexing.at,
-    "reduceat": None,
-}
 _MATH = """acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh degrees erf erfc exp exp2 expm1 fabs floor
     fmod gamma gcd hypot isfinite isinf isnan isqrt lgamma log log10 log1p log2 pow radians sin sinh sqrt tan tanh trunc
     comb factorial lcm ldexp perm remainder nextafter ulp isclose"""
@@ -39,6 +32,23 @@ SCALAR_FUNCTIONS = frozenset(
         *(operator.index, operator.not_, complex, round, int.bit_length, int.bit_count, float.is_integer, scalars.item),
     ]
 )
+
+
+def _apply(function: Any, g: Stage, *args: Any) -> Any:
+    return g.emit(Apply(function), *args)
+
+
+def _decline(ufunc: np.ufunc, g: Stage) -> None:
+    raise Unsupported("left to NumPy")
+
+
+_UFUNC_METHODS: dict[str, Callable[..., Any]] = {
+    "reduce": statistics.reduce,
+    "accumulate": statistics.accumulate,
+    "outer": ufuncs.outer,
+    "at": indexing.at,
+    "reduceat": _decline,
+}
 
 
 def _is_numpy_ufunc(function: Any) -> bool:
@@ -51,22 +61,17 @@ def _rule(function: Any) -> Callable[..., Any] | None:
         return RULES[function]
     if _is_numpy_ufunc(function):
         return lambda g, *args, **kwargs: ufuncs.call_ufunc(g, function, *args, **kwargs)
-    owner = getattr(function, "__self__", None)
-    if _is_numpy_ufunc(owner) and function.__name__ in _UFUNC_METHODS:
-        method = _UFUNC_METHODS[function.__name__]
-        return (lambda g, *args, **kwargs: method(g, owner, *args, **kwargs)) if method else _decline
+    method = catalogue.ufunc_method(function)
+    if method in _UFUNC_METHODS and _is_numpy_ufunc(function.__self__):
+        return lambda g, *args, **kwargs: _UFUNC_METHODS[method](g, function.__self__, *args, **kwargs)
     if function in SCALAR_FUNCTIONS or function in (min, max):
-        return lambda g, *args: g.emit(Apply(function), *args)
+        return functools.partial(_apply, function)
     return None
 
 
-def _decline(g: Stage, *args: Any, **kwargs: Any) -> None:
-    raise Unsupported("left to NumPy")
-
-
 def _entry(function: Any) -> Entry | None:
-    named = catalogue.named_entries("numpy.random" in sys.modules)
-    return named.get(function) or (catalogue.entry_for_rule(function) if _rule(function) else None)
+    listed = catalogue.entries("numpy.random" in sys.modules)
+    return listed.get(function) or (catalogue.entry_for_rule(function) if _rule(function) else None)
 
 
 def is_known(function: Any) -> bool:
@@ -92,56 +97,87 @@ def dispatch(g: Stage, function: Any, args: Sequence[Any], kwargs: dict[str, Any
     if entry is None:
         raise Unsupported("not in the table")
     with g.builder.all_or_nothing():
-        return _call(g, function, entry, args, kwargs)
+        return _keep_call(g, function, entry, args, kwargs)
+
+
+def _attempt(body: Callable[..., Any], g: Stage, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+    """Run a rule or a shape function. Arguments that it has no parameters for are a case that it does not cover."""
+    try:
+        return body(g, *args, **kwargs)
+    except TypeError as error:
+        if error.__traceback__ and error.__traceback__.tb_next:
+            raise  # From inside the body, which is a bug.
+        raise Unsupported(str(error)) from None
 
 
 @functools.cache
-def _out_position(function: Any) -> int | None:
+def _parameters(function: Any) -> tuple[str, ...]:
+    """The names under which a function takes its positional arguments, as far as they matter for writes."""
     if isinstance(function, np.ufunc):
-        return function.nin
+        return ("",) * function.nin + ("out",) * function.nout
+    if function in (np.ndarray.conj, np.ndarray.conjugate):
+        return "", "out"
     try:
-        return list(inspect.signature(function).parameters).index("out")
+        return tuple(inspect.signature(function).parameters)
     except (ValueError, TypeError):
-        # Older NumPy gives no signatures for C functions, none of which takes `out` before its third argument.
-        return None if function in (operator.getitem, operator.setitem) else 2
+        # Older NumPy gives no signatures for C functions, which take `out` third, fourth or sixth.
+        return "", "", "out", "out", "", "out"
 
 
-def _may_write(function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> bool:
-    position = _out_position(function)
-    late = args[position:] if position is not None else ()
-    return any(map(is_array, leaves((*late, kwargs.get("out"))))) or bool({"overwrite_input", "copy"} & kwargs.keys())
+def _outputs(function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> list[Any]:
+    """The arrays that a call may write because its arguments ask for that."""
+    named = [*zip(_parameters(function), args, strict=False), *kwargs.items()]
+    found = [x for name, value in named if name == "out" for x in leaves(value) if is_array(x)]
+    for name, value in named:
+        overwrites = name == "overwrite_input" and value is not False
+        if overwrites or (function is np.nan_to_num and name == "copy" and value is not True):
+            found.append(named[0][1])
+    return found
 
 
-def _call(g: Stage, function: Any, entry: Entry, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
-    given = list(leaves((*args, *kwargs.values())))
-    if any(isinstance(x.value.type, Scalar) and x.value.type.only is None for x in given):
+def _keep_call(g: Stage, function: Any, entry: Entry, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+    types = [x.value.type for x in leaves((*args, *kwargs.values()))]
+    if any(isinstance(type_, Scalar) and type_.only is None for type_ in types):
         raise Unsupported("an operand may be of several classes")
-    if function in PLAIN_OF_IN_PLACE and not is_array(args[0]):
+    is_in_place = function in PLAIN_OF_IN_PLACE
+    if is_in_place and not is_array(args[0]):
         return dispatch(g, PLAIN_OF_IN_PLACE[function], args, kwargs)
-    if _may_write(function, args, kwargs) or function is np.nan_to_num:
+    if outputs := _outputs(function, args, kwargs):
         entry = dataclasses.replace(entry, fresh=False, effects=entry.effects | Effect.WRITES)
-    if any(isinstance(x.value.type, Object) for x in given):
+    if any(isinstance(type_, Object) for type_ in types):
         entry = dataclasses.replace(entry, effects=entry.effects | Effect.PYTHON)  # It reads a list, say.
-    unknown = entry.result in (Result.UNKNOWN, Result.FIRST) or (
-        len(args) > 1 and function is round and is_scalar(args[0])
-    )
-    shape = OBJECT if unknown else examples.infer(g, function, entry, args, kwargs)
-    operands = [g.value(item) for item in (*args, *kwargs.values())]
-    returns = shape if isinstance(shape, Type) else OBJECT
-    result = g.wrap(g.builder.emit(Call(function, tuple(kwargs), entry.effects, returns, entry.fresh), *operands))
-    return args[0] if entry.result is Result.FIRST else _unpack(g, result, shape)
+
+    def emit(returns: Type) -> Any:
+        call = Call(function, tuple(kwargs), entry.effects, returns, entry.fresh)
+        return g.emit(call, *args, *kwargs.values())
+
+    example = examples.find(g, function, args, kwargs) if entry.typed and not is_in_place else None
+    if example is None:
+        result = emit(OBJECT)
+        return args[0] if is_in_place else result
+    shape = _result_shape(g, entry, args, kwargs)
+    if examples.has_parts(example.result):
+        return _unpack(g, emit(OBJECT), shape, example)
+    returned = [x for x in outputs if is_array(x) and example.stand_ins[x] is example.result]
+    if example.result is None or returned:
+        emit(OBJECT)
+        return returned[0] if returned else None
+    return emit(examples.type_of(example.result, shape, example))
 
 
-def _unpack(g: Stage, result: Symbolic, shape: Any) -> Any:
+def _result_shape(g: Stage, entry: Entry, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+    try:
+        return _attempt(entry.shape, g, args, kwargs)
+    except Unsupported:
+        return ()
+
+
+def _unpack(g: Stage, result: Any, shape: Any, example: examples.Example) -> Any:
     """A result that is a sequence of arrays, as such a sequence."""
-    if shape is None or isinstance(shape, Type):
-        return None if shape is None else result
+    shapes = shape if isinstance(shape, list) else [shape] * len(example.result)
     parts = [
-        _unpack(
-            g,
-            g.emit(Call(operator.getitem, (), Effect.READS, part if isinstance(part, Type) else OBJECT), result, at),
-            part,
-        )
-        for at, part in enumerate(shape)
+        g.emit(Call(operator.getitem, (), Effect.READS, examples.type_of(part, extents, example)), result, at)
+        for at, (part, extents) in enumerate(zip(example.result, shapes, strict=True))
     ]
-    return shape._make(parts) if hasattr(shape, "_make") else type(shape)(parts)
+    cls = type(example.result)
+    return cls._make(parts) if hasattr(cls, "_make") else cls(parts)

@@ -1,124 +1,169 @@
-"""Finds the type of a NumPy call's result by making the call on small stand-ins."""
+"""Finds the type of a NumPy call's result by making the call on small stand-ins.
+
+One example proves little: `np.cov` drops an axis of extent 1, and `matrix_power` changes dtype with the exponent's
+sign. So each size that is not known is also tried at the small values that it may take, and all results must agree.
+"""
 
 from __future__ import annotations
 
+import contextlib
 import warnings
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sot.graph import sizes
+from sot.graph.ir import Unsupported
 from sot.graph.sizes import Dim
 from sot.graph.types import OBJECT, SCALAR_CLASSES, Array, Object, Scalar, Type
 from sot.ops import scalars
-from sot.ops.catalogue import Entry, Result
-from sot.ops.symbolic import Stage, Symbolic, is_array
+from sot.ops.symbolic import Stage, Symbolic, leaves, map_leaves
 
-_SMALL = 8
+_KEPT_EXTENT = 32  # A static extent up to here stands for itself: it may be the length of a shape, and so a rank.
+_STAND_IN = 5
 _LARGEST_EXAMPLE = 2**22
-_SIZED_BY_ARGUMENTS = ("random", "linspace", "logspace", "geomspace", "fftfreq", "window")
-_FLAG_KEYWORDS = frozenset(
-    "axis axes keepdims return_index return_inverse return_counts full_matrices compute_uv retstep".split()  # noqa: SIM905
-)
+_ODD_EXTENTS = (0, 1)
+_ODD_INTS = (-1, 0, 1, 2, 3)
+_FILLS = (1, 0.5, 2)
 
 
-class _NoExample(Exception):
-    pass
+class _Setting(NamedTuple):
+    """The value of each size, and of the other numbers."""
+
+    sizes: dict[Dim, int]
+    fill: float
 
 
-class _Examples:
-    """Equal sizes get equal stand-ins. An int that the user's call fixes stands for itself, so shapes agree."""
-
-    def __init__(self, stage: Stage, shrink: bool) -> None:
-        self._stage, self._shrink = stage, shrink
-        self.extents: dict[Dim, int] = {}
-
-    def extent(self, dim: Dim) -> int:
-        known = sizes.example_of(dim)
-        if known is not None and (not self._shrink or (known <= _SMALL and isinstance(dim, int))):
-            return known
-        return self.extents.setdefault(dim, _SMALL + 3 + 2 * len(self.extents) if self._shrink else 4)
-
-    def of(self, item: Any) -> Any:
-        if type(item) in (tuple, list):
-            return type(item)(map(self.of, item))
-        if type(item) is slice:
-            return slice(self.of(item.start), self.of(item.stop), self.of(item.step))
-        if not isinstance(item, Symbolic):
-            return item
-        type_ = item.value.type
-        if isinstance(type_, Array):
-            return self._array(type_)
-        if isinstance(type_, Scalar):
-            return scalars.sample(type_.classes[0]) if type_.size is None else self.extent(type_.size)
-        if type_.cls is not None and type_.cls.__module__.startswith("numpy.random"):
-            return type_.cls(np.random.PCG64(0))
-        raise _NoExample
-
-    def _array(self, type_: Array) -> np.ndarray:
-        shape = [self.extent(type_.shape[axis]) for axis in type_.order]
-        if np.prod(shape, dtype=float) > _LARGEST_EXAMPLE:
-            raise _NoExample
-        array = np.zeros(shape, type_.dtype).transpose(np.argsort(type_.order).tolist())
-        if type_.dtype.kind in "fc":
-            # Invertible and positive definite as a matrix, and a distribution as a vector.
-            array[...] = np.eye(*array.shape[-2:]) if array.ndim >= 2 else 1 / max(array.size, 1)
-        return array
+class Example(NamedTuple):
+    result: Any
+    stand_ins: dict[Symbolic, Any]
+    setting: _Setting
 
 
-def infer(g: Stage, function: Any, entry: Entry, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
-    """The type of the result, or a sequence of types, or None for a function that returns nothing."""
-    kwargs = {key: g.constant(value) if key in _FLAG_KEYWORDS else value for key, value in kwargs.items()}
-    if not _is_sized_by_arguments(function):
-        args = [_fix_small(g, item) for item in args]  # It may be an axis or a flag, which changes the rank.
-    for shrink in (True, False):
-        examples = _Examples(g, shrink)
-        try:
-            with warnings.catch_warnings(), np.errstate(all="ignore"):
-                warnings.simplefilter("ignore")
-                fakes = examples.of(list(args))
-                result = function(*fakes, **{key: examples.of(value) for key, value in kwargs.items()})
-        except Exception:
-            continue
-        if any(result is fake for fake in fakes if isinstance(fake, np.ndarray)):
-            return OBJECT  # Whether it hands back its argument may depend on the layout.
-        like = args[0].type.shape if entry.result is Result.LIKE_FIRST and args and is_array(args[0]) else None
-        return _describe(result, like, examples)
-    return OBJECT
+def find(g: Stage, function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Example | None:
+    """A result whose class, dtype and rank every run of this call will have, unless it raises."""
+    for fix_ints in (False, True):
+
+        def fixed(x: Symbolic, fix_ints: bool = fix_ints) -> Any:
+            cls = getattr(x.value.type, "only", None)
+            return g.constant_if_known(x) if cls in (bool, np.bool_) or (fix_ints and cls is int) else x
+
+        call = _Call(g, function, map_leaves(fixed, tuple(args)), {k: map_leaves(fixed, v) for k, v in kwargs.items()})
+        example = next(filter(None, map(call.run, call.settings())), None)
+        if example:
+            others = filter(None, map(call.run, call.variations(example.setting, may_guard=fix_ints)))
+            if all(_kind(other.result) == _kind(example.result) for other in others):
+                return example
+    return None
 
 
-def _is_sized_by_arguments(function: Any) -> bool:
-    name = f"{getattr(function, '__module__', '')}.{function.__qualname__ if hasattr(function, '__qualname__') else ''}"
-    return any(word in name for word in _SIZED_BY_ARGUMENTS)
+class _Call:
+    def __init__(self, g: Stage, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+        self._g, self._function, self._args, self._kwargs = g, function, args, kwargs
+        self._operands = list(leaves((*args, *kwargs.values())))
+        types = [x.value.type for x in self._operands]
+        extents = [n for t in types if isinstance(t, Array) for n in t.shape]
+        self._extents = list(dict.fromkeys(n for n in extents if not isinstance(n, int) or n > _KEPT_EXTENT))
+        self._ints = list(dict.fromkeys(t.size for t in types if isinstance(t, Scalar) and t.size is not None))
 
+    def settings(self) -> Iterator[_Setting]:
+        """Small values first. The function may relate its sizes in a way that only the real ones satisfy."""
+        dims = list(dict.fromkeys([*self._extents, *self._ints]))
+        distinct = {dim: _STAND_IN + at for at, dim in enumerate(dims)}
+        equal = dict.fromkeys(dims, _STAND_IN)
+        inside = {**equal, **{dim: 1 for dim in self._ints if dim not in self._extents}}
+        estimates = {dim: sizes.estimate_of(dim) for dim in dims}
+        for choice in (distinct, equal, inside, estimates) if dims else ({},):
+            yield from (_Setting(choice, fill) for fill in _FILLS)
 
-def _fix_small(g: Stage, item: Any) -> Any:
-    if isinstance(item, Symbolic) and isinstance(item.value.type, Scalar):
-        size = item.value.type.size
-        if item.value.type.only is bool or (size is not None and abs(sizes.estimate_of(size)) <= 4):
-            return g.constant_if_known(item)
-    return item
+    def variations(self, base: _Setting, may_guard: bool) -> Iterator[_Setting]:
+        assume = self._g.builder.assume if may_guard else None
 
+        def may_be(dim: Dim, value: int) -> bool:
+            return not (sizes.nonnegative(dim - value - 1, assume) or sizes.nonnegative(value - 1 - dim, assume))
 
-def _describe(result: Any, like: tuple[Dim, ...] | None, examples: _Examples) -> Any:
-    if result is None:
+        for dims, values in ((self._extents, _ODD_EXTENTS), (self._ints, _ODD_INTS)):
+            for value in values:
+                possible = [dim for dim in dims if may_be(dim, value)]
+                # Also all together, as the function may demand that some are equal.
+                for changed in [[dim] for dim in possible] + ([possible] if possible[1:] else []):
+                    yield base._replace(sizes={**base.sizes, **dict.fromkeys(changed, value)})
+        if any(getattr(x.value.type, "only", None) in (bool, np.bool_) for x in self._operands):
+            yield base._replace(fill=0)
+
+    def run(self, setting: _Setting) -> Example | None:
+        # Whatever NumPy raises says only that these stand-ins do not suit the function.
+        with contextlib.suppress(Exception), warnings.catch_warnings(), np.errstate(all="ignore"):
+            warnings.simplefilter("ignore")
+            stand_ins = {x: _stand_in(x.value.type, setting) for x in self._operands}
+            kwargs = {key: map_leaves(stand_ins.get, value) for key, value in self._kwargs.items()}
+            return Example(self._function(*map_leaves(stand_ins.get, self._args), **kwargs), stand_ins, setting)
         return None
-    if type(result) is np.ndarray and result.dtype.kind not in "OSUT":
-        return _array_type(result, like, examples)
+
+
+def _stand_in(type_: Type, setting: _Setting) -> Any:
+    if isinstance(type_, Array):
+        return _array(type_, setting)
+    if isinstance(type_, Scalar):
+        (cls,) = type_.classes
+        if type_.size is not None:
+            return setting.sizes[type_.size]
+        return cls(setting.fill) if issubclass(cls, np.number | np.bool_ | bool | float) else scalars.sample(cls)
+    if type_.cls is not None and _is_random_source(type_.cls):
+        return type_.cls(np.random.MT19937(0))
+    raise Unsupported("no stand-in for this object")
+
+
+def _array(type_: Array, setting: _Setting) -> np.ndarray:
+    shape = [setting.sizes.get(extent, extent) for extent in (type_.shape[axis] for axis in type_.order)]
+    if sizes.estimate_of(sizes.product(shape)) > _LARGEST_EXAMPLE:
+        raise Unsupported("too large for an example")
+    array = np.zeros([sizes.estimate_of(extent) for extent in shape], type_.dtype)
+    array = array.transpose([type_.order.index(axis) for axis in range(type_.ndim)])
+    if type_.dtype.kind in "biu":
+        array[...] = setting.fill
+    elif type_.dtype.kind in "fc" and setting.fill != 1:
+        array[...] = setting.fill * (np.arange(1, array.size + 1) if array.ndim == 1 and setting.fill > 1 else 1)
+    elif type_.dtype.kind in "fc":
+        array[...] = 1 / max(array.size, 1)  # A distribution.
+    if type_.dtype.kind in "biufc" and array.ndim >= 2 and setting.fill == 1:
+        array[...] = np.eye(*array.shape[-2:])  # Invertible and positive definite.
+    return array
+
+
+def _is_random_source(cls: type) -> bool:
+    return cls.__module__.startswith("numpy.random")
+
+
+def _is_typed_array(result: Any) -> bool:
+    return type(result) is np.ndarray and result.dtype.kind not in "OSUT" and not result.dtype.hasobject
+
+
+def has_parts(result: Any) -> bool:
+    """Whether a result is a sequence of arrays, each of which gets a type of its own."""
+    return isinstance(result, tuple | list) and all(isinstance(part, np.ndarray | np.generic) for part in result)
+
+
+def _kind(result: Any) -> Any:
+    if has_parts(result):
+        return type(result), *map(_kind, result)
+    return (result.dtype, result.ndim) if _is_typed_array(result) else type(result)
+
+
+def type_of(result: Any, shape: Sequence[Dim | None], example: Example) -> Type:
+    """The type of an example's result, or of a part of it. `shape` gives the extents that are known."""
     if type(result) in SCALAR_CLASSES:
         return Scalar.of(type(result))
-    if isinstance(result, tuple) and all(isinstance(part, np.ndarray | np.generic) for part in result):
-        parts = [_describe(part, None, examples) for part in result]
-        return result._make(parts) if hasattr(result, "_make") else tuple(parts)
-    return Object(type(result)) if type(result).__module__.startswith("numpy.random") else OBJECT
-
-
-def _array_type(result: np.ndarray, like: tuple[Dim, ...] | None, examples: _Examples) -> Type:
-    estimates = {extent: sizes.estimate_of(dim) for dim, extent in examples.extents.items()}
-    if like is None or len(like) != result.ndim:
-        like = tuple(sizes.new_extent(estimate=estimates.get(extent, extent)) for extent in result.shape)
+    if not _is_typed_array(result):
+        return Object(type(result)) if _is_random_source(type(result)) else OBJECT
+    estimates = {value: sizes.estimate_of(dim) for dim, value in example.setting.sizes.items()}
+    known = shape if len(shape) == result.ndim else [None] * result.ndim
+    extents = tuple(
+        sizes.new_extent(estimate=estimates.get(seen, seen)) if extent is None else extent
+        for extent, seen in zip(known, result.shape, strict=True)
+    )
     order = tuple(sorted(range(result.ndim), key=lambda axis: -abs(result.strides[axis])))
     if result.transpose(order).flags.c_contiguous:
-        return Array.dense(result.dtype, like, order)
-    return Array(result.dtype, like, order, (None,) * result.ndim)
+        return Array.dense(result.dtype, extents, order)
+    return Array(result.dtype, extents, order, (None,) * result.ndim)

@@ -34,8 +34,11 @@ def _broadcast_extent(facts: Inference, a: Dim, b: Dim) -> Dim:
     facts.require_equal(a, b)
     if isinstance(a, int) or isinstance(b, int):
         return a if isinstance(a, int) else b
-    # Where the check fails, NumPy may still stretch an extent of 1, so neither extent can be trusted.
-    return a if facts.proves_equal(a, b) else sizes.new_extent(estimate=sizes.estimate_of(a))
+    if facts.proves_equal(a, b):
+        return a
+    # Where the check fails, NumPy may still stretch an extent of 1, so only one that cannot be 1 is trusted.
+    trusted = [extent for extent in (a, b) if sizes.nonnegative(extent - 2)]
+    return trusted[0] if trusted else sizes.new_extent(estimate=sizes.estimate_of(a))
 
 
 def broadcast_onto(facts: Inference, shape: Sequence[Dim], target: Sequence[Dim]) -> None:

@@ -79,10 +79,13 @@ class Stage:
         return self.wrap(self._fix(item.value)) if isinstance(item, Symbolic) else item
 
     def size(self, item: Any) -> Dim:
-        return self.value(item).size
+        return item if isinstance(item, sizes.Size) else self.value(item).size
 
     def proves(self, nonnegative: Any) -> bool:
         return sizes.nonnegative(self.size(nonnegative), self.builder.assume)
+
+    def within(self, item: Any, low: int, high: int) -> bool:
+        return sizes.within(self.size(item), low, high, self.builder.assume)
 
     def equal(self, a: Any, b: Any) -> bool:
         """Whether two ints are equal. The answer is guarded, or else the call is left to NumPy."""
@@ -100,6 +103,14 @@ def leaves(item: Any) -> Iterator[Symbolic]:
     elif type(item) in (tuple, list, slice):
         for part in (item.start, item.stop, item.step) if type(item) is slice else item:
             yield from leaves(part)
+
+
+def map_leaves(function: Callable[[Symbolic], Any], item: Any) -> Any:
+    if type(item) in (tuple, list):
+        return type(item)(map_leaves(function, part) for part in item)
+    if type(item) is slice:
+        return slice(*map_leaves(function, (item.start, item.stop, item.step)))
+    return function(item) if isinstance(item, Symbolic) else item
 
 
 class Symbolic:

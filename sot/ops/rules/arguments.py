@@ -18,6 +18,10 @@ def need(condition: object) -> None:
         raise Unsupported("left to NumPy")
 
 
+def is_sequence(item: Any) -> bool:
+    return type(item) in (tuple, list)
+
+
 def array(g: Stage, item: Any) -> Any:
     """`item` as an array, as `np.asarray` would give it."""
     if not is_array(item):

@@ -54,7 +54,7 @@ def _own_dtype(g: Stage, item: Any) -> np.dtype:
         return dtypes.pop()
     need(type(item) is not int or -(2**63) <= item < 2**63)
     if isinstance(item, Symbolic) and getattr(type_, "only", None) is int:
-        need(g.proves(item + 2**63) and g.proves(2**63 - 1 - item))
+        need(g.within(item, -(2**63), 2**63 - 1))
     return inference.dtype_of(type_)
 
 
@@ -115,7 +115,7 @@ def arange(g: Stage, *bounds: Any, dtype: Any = None) -> Any:
     need(1 <= len(bounds) <= 3 and all(getattr(g.value(bound).type, "only", None) is int for bound in bounds))
     start, stop, step = (0, *bounds, 1) if len(bounds) == 1 else (*bounds, 1)[:3]
     step = g.constant(step)
-    need(step and all(g.proves(2**53 - bound) and g.proves(2**53 + bound) for bound in (start, stop)))
+    need(step and (len(bounds) == 1 or all(g.within(bound, -(2**53), 2**53) for bound in (start, stop))))
     length = g.call(max, (stop - start + (step - 1)) // step if step > 0 else (start - stop + (-step - 1)) // -step, 0)
     values = g.emit(Iota(), length)
     values = values if step == 1 else values * step
@@ -125,7 +125,7 @@ def arange(g: Stage, *bounds: Any, dtype: Any = None) -> Any:
     # NumPy counts in the dtype itself, which gives the same as a cast while every value is exact.
     need(dtype_of(dtype).kind in "iuf")
     exact = 2 ** (np.finfo(dtype).nmant + 1) if dtype_of(dtype).kind == "f" else int(np.iinfo(dtype).max)
-    need(all(g.proves(bound) and g.proves(exact - abs(step) - bound) for bound in (start, stop)))
+    need(all(g.within(bound, 0, exact - abs(step)) for bound in (start, stop)))
     return values.astype(dtype)
 
 

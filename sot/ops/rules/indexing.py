@@ -7,8 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from sot.graph.types import Scalar
+from sot.graph.ir import Effect
+from sot.graph.types import Array, Scalar
 from sot.ops import inference
+from sot.ops.calls import Call
 from sot.ops.elementwise import Assign, Copy, Iota
 from sot.ops.rules.arguments import along, array, axis_of, integer, need, operand
 from sot.ops.selection import Compress, CountTrue, Expand, Gather, Scatter
@@ -72,6 +74,16 @@ def _view(g: Stage, a: Any, entries: list[Any]) -> Any:
     return g.emit(Subscript(tuple(pattern)), a, *operands)
 
 
+def count_true(g: Stage, mask: Any) -> Any:
+    """Selections by one mask share their extent for as long as nothing is written, so that they fuse."""
+    for node in reversed(g.builder.block.nodes):
+        if isinstance(node.op, CountTrue) and node.operands[0] is mask.value:
+            return g.wrap(node.result)
+        if Effect.WRITES in node.all_effects():
+            break
+    return g.emit(CountTrue(), mask)
+
+
 class _Selection:
     """An advanced subscript, brought to the form `source[i, j, ...]` or `source[mask]`."""
 
@@ -94,15 +106,29 @@ class _Selection:
         self.rank = max(index.ndim for index in self.indices if is_array(index))
 
 
+def _field(g: Stage, a: Any, name: str) -> Any:
+    """A field of a structured array, which is a view."""
+    need(is_array(a) and name in (a.dtype.names or ()) and a.dtype[name].base.kind not in "SUV")
+    field, source = a.dtype[name], a.type
+    inner = Array.dense(field.base, field.shape)
+    step, rest = divmod(source.dtype.itemsize, field.base.itemsize)
+    strides = [None if stride is None or rest else stride * step for stride in source.strides]
+    order = (*source.order, *range(source.ndim, source.ndim + inner.ndim))
+    view = Array(inner.dtype, (*source.shape, *inner.shape), order, (*strides, *inner.strides))
+    return g.emit(Call(operator.getitem, (), Effect.NONE, view), a, name)
+
+
 @rule(operator.getitem)
 def getitem(g: Stage, a: Any, key: Any) -> Any:
+    if type(key) is str:
+        return _field(g, a, key)
     entries, has_ellipsis = _entries(g, a, key)
     if not any(map(is_array, entries)):
         is_element = not has_ellipsis and all(map(_is_integer, entries))
         return g.emit(Load(), a, *entries) if is_element else _view(g, a, entries)
     selection = _Selection(g, a, entries, has_ellipsis)
     if selection.mask:
-        return g.emit(Compress(), a, selection.mask, g.emit(CountTrue(), selection.mask))
+        return g.emit(Compress(), a, selection.mask, count_true(g, selection.mask))
     picked = g.emit(Gather(), selection.source, *selection.indices)
     if not selection.place:
         return picked
@@ -111,6 +137,8 @@ def getitem(g: Stage, a: Any, key: Any) -> Any:
 
 @rule(operator.setitem)
 def setitem(g: Stage, a: Any, key: Any, value: Any) -> None:
+    if type(key) is str:
+        a, key = _field(g, a, key), ...
     entries, has_ellipsis = _entries(g, a, key)
     need(inference.is_numeric(a.dtype))
     if type(value) in (tuple, list):
@@ -124,7 +152,7 @@ def setitem(g: Stage, a: Any, key: Any, value: Any) -> None:
         return
     selection = _Selection(g, a, entries, has_ellipsis)
     if selection.mask:
-        g.emit(Expand(), a, value, selection.mask, g.emit(CountTrue(), selection.mask))
+        g.emit(Expand(), a, value, selection.mask, count_true(g, selection.mask))
         return
     if selection.place and is_array(value) and value.ndim:
         ndim = selection.rank + selection.source.ndim - len(selection.indices)
