@@ -20,7 +20,7 @@ def assert_same(got, want, where="result"):
     arrays = list(_compare(got, want, where, exact=True))
     for (place, a, b), (other, c, d) in itertools.combinations(arrays, 2):
         assert (a is c) == (b is d), f"{place} is {other}: got {a is c}"
-        assert np.may_share_memory(a, c) == np.may_share_memory(b, d), f"{place} and {other} share memory differently"
+        assert np.shares_memory(a, c) == np.shares_memory(b, d), f"{place} and {other} share memory differently"
 
 
 def _compare(got, want, where, exact):
