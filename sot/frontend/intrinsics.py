@@ -8,7 +8,7 @@ from __future__ import annotations
 import builtins
 import sys
 import types
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 
@@ -64,7 +64,7 @@ def extend_list(items: list[Any], more: Any) -> None:
 
 
 def update_dict(table: dict[Any, Any], more: Any) -> None:
-    table.update(more if type(more) is dict else natively(_unpacked_mapping, more))
+    table.update(more if isinstance(more, Mapping) else natively(_unpacked_mapping, more))
 
 
 def _unpacked_mapping(mapping: Any) -> dict[Any, Any]:

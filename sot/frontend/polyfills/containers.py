@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import operator
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -201,6 +201,10 @@ def dict_(source: Any = (), /, **more: Any) -> dict[Any, Any]:
 
 @polyfill(dict.update)
 def update(table: dict[Any, Any], source: Any, /, **more: Any) -> None:
+    if type(table) is dict and isinstance(source, Mapping) and not isinstance(source, dict):
+        for key in list(source.keys()):
+            table[key] = source[key]
+        return table.update(**more)
     if type(table) is not dict or hasattr(source, "keys"):
         return natively(dict.update, table, source, **more)
     for at, pair in enumerate(source):
