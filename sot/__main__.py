@@ -21,6 +21,12 @@ def _demo(options: argparse.Namespace) -> int:
     return demo.main(options.quick)
 
 
+def _convert(options: argparse.Namespace) -> int:
+    from sot.checkpoint import command
+
+    return command.main(options.function, options.src, options.dst)
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="sot", description="A just-in-time compiler for ordinary NumPy code.")
     parser.add_argument("--version", action="version", version=f"sot {_version()}")
@@ -29,6 +35,12 @@ def _parser() -> argparse.ArgumentParser:
     demo = commands.add_parser("demo", help="time a few programs, plain and traced")
     demo.add_argument("--quick", action="store_true", help="use small inputs")
     demo.set_defaults(command=_demo)
+
+    convert = commands.add_parser("convert", help="stream a checkpoint through a function")
+    convert.add_argument("function", metavar="SCRIPT.py:FUNCTION", help="maps a dict of arrays to a dict of arrays")
+    convert.add_argument("src", metavar="SRC", help="a .safetensors or .npz file")
+    convert.add_argument("dst", metavar="DST", help="the file to write, which may be SRC")
+    convert.set_defaults(command=_convert)
 
     return parser
 

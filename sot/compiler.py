@@ -135,10 +135,14 @@ class Compiler:
     def _guarded(found: Capture, arity: int, program: Callable[..., Any]) -> Callable[..., Any]:
         return compile_guards(found.guards, arity, [found.inputs[param] for param in found.graph.params], program)
 
-    def _build(self, point: Point, values: tuple[Any, ...], strict: bool, cause: str) -> Callable[..., Any]:
+    def _capture(self, point: Point, values: tuple[Any, ...], strict: bool) -> Capture:
         found = capture(point.start, values, point.history, self._point_for, strict)
         if found.breaks and self.options.fullgraph:
             raise GraphBreakError(found.breaks[0].describe())
+        return found
+
+    def _build(self, point: Point, values: tuple[Any, ...], strict: bool, cause: str) -> Callable[..., Any]:
+        found = self._capture(point, values, strict)
         backend = _native_backend() if self.options.backend == "native" else None
         traced = found.graph.copy()
         pipeline.run(found.graph, pipeline.Settings(backend and backend.is_native, self.options.expand))

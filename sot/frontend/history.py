@@ -10,6 +10,8 @@ _MOST_VALUES = 6  # A value that has been fixed this often, differently each tim
 class History:
     def __init__(self) -> None:
         self.compiles = 0
+        self.ties_ints = True  # Whether an int may share a symbol with a size that it has always equalled.
+        self.is_exhaustive = False  # There is no fallback, so unroll without limit and find exact shapes at any cost.
         self._seen: dict[Hashable, dict[int, Hashable]] = {}
 
     def observe(self, key: Hashable, value: Hashable) -> tuple[Hashable, ...]:

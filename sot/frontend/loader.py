@@ -174,13 +174,14 @@ class Loader:
 
     def _int_symbol(self, source: Source, value: int) -> Symbol:
         seen = self.history.observe(source, value)
-        if value > SMALL_EXTENT and seen in self._symbols:
+        may_tie = value > SMALL_EXTENT and self.history.ties_ints
+        if may_tie and seen in self._symbols:
             return self._extent_symbol(source, seen)
         modest = all(abs(past) < _MODEST_INT for past in seen if type(past) is int)
         if modest:
             self.guard(Test.BETWEEN, source, -_MODEST_INT, _MODEST_INT)
         symbol = self._symbol(source, *((-_MODEST_INT, _MODEST_INT) if modest else (None, None)))
-        if value > SMALL_EXTENT:
+        if may_tie:
             self._symbols[seen] = symbol  # It may be the extent of an array that is loaded later.
         return symbol
 

@@ -224,7 +224,12 @@ class _Loop:
         if self.count is None:
             return self._was_static
         trips = sizes.example_of(self.count.size)
-        return trips is not None and trips <= _MOST_UNROLLED_ON_DEMAND and self.t.history.compiles < 6
+        is_short = trips is not None and trips <= _MOST_UNROLLED_ON_DEMAND and self.t.history.compiles < 6
+        return is_short or self._must_track_items()
+
+    def _must_track_items(self) -> bool:
+        is_known = self._was_static if self.count is None else sizes.example_of(self.count.size) is not None
+        return is_known and self.t.history.is_exhaustive
 
     def _settle(self, attempt: _Attempt) -> list[Path] | None:
         """The paths after the loop, or None if what it carries has changed and it must be traced again."""
@@ -263,7 +268,7 @@ class _Loop:
         return None if changed else self._build(attempt, matched)
 
     def _should_open(self, grown: ListVariable) -> bool:
-        if grown.source is None and grown not in self.entry.heap:
+        if grown.source is None and (grown not in self.entry.heap or self._must_track_items()):
             return False
         is_comprehension = self.flow.contains(self.header, list.append) or self.entry.frames[-1].is_library
         if self.count is None:
@@ -333,6 +338,8 @@ class _Loop:
         for path in filter(self._is_back, paths):
             frame = path.state.frames[-1]
             frame.laps = {**frame.laps, self.header: self.laps + 1}
+            if self.t.history.is_exhaustive and (static or self._must_track_items()):
+                continue
             if self.laps >= _MOST_LAPS:
                 path.state.ending = Ending(
                     Exit.PAUSE, Abandon(Reason.TOO_LARGE, f"a loop would be unrolled over {_MOST_LAPS} times")

@@ -25,6 +25,7 @@ from sot.graph.types import BOOL, Array, Joiner, Scalar, Type
 from sot.ops.scalars import HasClass, Narrow
 
 MAX_STEPS = 300_000
+_PATIENCE = 30  # How much longer a trace may run when there is nothing to fall back on.
 _MOST_PATHS = 12
 _DEEPEST_ELSE = 20
 _DEEPEST_REGION = 60
@@ -88,7 +89,8 @@ class Explorer:
             runnable = [path for path in paths if not path.state.ending and not stop(path.state)]
             if not ended and not runnable:
                 return paths
-            first = ended[0] if ended else min(runnable, key=_place)
+            # A path that can only raise goes first, so that the others need no region around them.
+            first = ended[0] if ended else min(runnable, key=lambda path: (not self._is_doomed(path), _place(path)))
             if len(paths) > 1:
                 paths = self._run_apart(first, [path for path in paths if path is not first], runnable, stop)
             elif ended:
@@ -96,6 +98,11 @@ class Explorer:
                 return []
             else:
                 paths = self.advance(first.state, stop)
+
+    def _is_doomed(self, path: Path) -> bool:
+        frames = path.state.frames
+        is_uncaught = not self.loops and not any(frame.flow.catcher(frame.pc) for frame in frames)
+        return is_uncaught and frames[-1].pc in frames[-1].flow.doomed
 
     def _run_apart(self, first: Path, others: list[Path], runnable: list[Path], stop: Stop) -> list[Path]:
         start, depth = first.state.place, len(first.state.frames)
@@ -148,7 +155,7 @@ class Explorer:
                 raise t.lessons.abandon
             if isinstance(state.frames[-1].instruction, evaluator.CALLS):
                 raise Break(t.lessons.abandon.reason, t.lessons.abandon.subject)
-        elif t.steps > MAX_STEPS or t.forks > _DEEPEST_REGION:
+        elif t.steps > MAX_STEPS * (_PATIENCE if t.history.is_exhaustive else 1) or t.forks > _DEEPEST_REGION:
             codes = [frame.flow for frame in state.frames if not frame.is_library]
             if len(set(codes)) < len(codes) and not t.lessons.no_recursion:
                 t.lessons.no_recursion = True

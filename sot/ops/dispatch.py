@@ -15,7 +15,7 @@ import numpy as np
 
 from sot.graph.ir import Effect, Unsupported
 from sot.graph.types import OBJECT, Object, Scalar, Type
-from sot.ops import catalogue, examples, scalars
+from sot.ops import catalogue, examples, rehearsal, scalars
 from sot.ops.calls import Call
 from sot.ops.catalogue import Entry
 from sot.ops.rules import indexing, statistics, ufuncs
@@ -152,10 +152,12 @@ def _keep_call(g: Stage, function: Any, entry: Entry, args: Sequence[Any], kwarg
         return g.emit(call, *args, *kwargs.values())
 
     example = examples.find(g, function, args, kwargs) if entry.typed and not is_in_place else None
+    shape = _result_shape(g, entry, args, kwargs) if example else ()
+    if g.rehearses and entry.typed:
+        shape = rehearsal.exact_shape(g, function, args, kwargs, shape, works=example is not None)
     if example is None:
         result = emit(OBJECT)
         return args[0] if is_in_place else result
-    shape = _result_shape(g, entry, args, kwargs)
     if examples.has_parts(example.result):
         return _unpack(g, emit(OBJECT), shape, example)
     returned = [x for x in outputs if is_array(x) and example.stand_ins[x] is example.result]

@@ -44,6 +44,7 @@ class Stage:
 
     def __init__(self, builder: Builder, fix: Callable[[Value], Value], dispatch: Callable[..., Any]) -> None:
         self.builder = builder
+        self.rehearses = False  # Whether to make a call at full size, if only that gives its result's shape.
         self._fix = fix
         self._dispatch = dispatch
 

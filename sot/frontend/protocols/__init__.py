@@ -9,7 +9,8 @@ from sot.frontend.protocols import (
     numeric,
     operators,
     sequences,
+    shaping,
     text,
 )
 
-__all__ = ["attributes", "classes", "dicts", "iteration", "language", "numeric", "operators", "sequences", "text"]
+__all__ = ["attributes", "classes", "dicts", "iteration", "language", "numeric", "operators", "sequences", "shaping", "text"]

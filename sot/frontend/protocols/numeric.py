@@ -10,7 +10,8 @@ import numpy as np
 from sot.frontend import heap
 from sot.frontend.loader import constant
 from sot.frontend.protocols.registry import fold, fold_values, is_value, models
-from sot.frontend.signals import Reveal, Split, unsupported
+from sot.frontend.signals import Reveal, Split, Thrown, unsupported
+from sot.frontend.sources import Fixed
 from sot.frontend.trace import Trace
 from sot.frontend.variables import (
     NONE,
@@ -30,6 +31,7 @@ from sot.frontend.variables import (
 from sot.graph.ir import Effect, Unsupported, Value
 from sot.graph.types import BOOL, OBJECT, Array, Object, Scalar
 from sot.ops import dispatch, scalars
+from sot.ops.rehearsal import AlwaysFails
 from sot.ops.scalars import Apply, Narrow, Surprise
 from sot.ops.spelling import COMPARISONS
 from sot.ops.symbolic import NotConstant, Stage, Symbolic, is_scalar, leaves
@@ -45,7 +47,9 @@ class _NotNumeric(Exception):
 
 
 def stage(t: Trace) -> Stage:
-    return Stage(t.builder, t.fix, dispatch.dispatch)
+    g = Stage(t.builder, t.fix, dispatch.dispatch)
+    g.rehearses = t.history.is_exhaustive
+    return g
 
 
 def _operand(t: Trace, g: Stage, variable: Variable) -> Any:
@@ -140,6 +144,8 @@ def run(t: Trace, action: Any, given: list[Symbolic]) -> Variable:
         return result_of(t, action())
     except NotConstant as needed:
         raise t.not_constant(needed.args[0]) from None
+    except AlwaysFails as failure:
+        raise Thrown(t.loader.load(Fixed(failure.args[0]))) from None
     except Unsupported as error:
         for operand in given:
             if isinstance(operand.value.type, Scalar) and operand.value.type.only is None:
