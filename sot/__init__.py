@@ -4,11 +4,12 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from sot import ops
+from sot.disabling import disabled
 from sot.errors import CompileWarning, GraphBreakError, MismatchError, VerifyError
 from sot.frontend.intrinsics import graph_break
 from sot.ops.tagged import Tagged
 from sot.spec import Spec
-from sot.tracing import disabled, stats, trace
+from sot.tracing import stats, trace
 
 if TYPE_CHECKING:
     from sot import checkpoint

@@ -1,25 +1,22 @@
-"""The `trace` decorator, and the loop that takes a call through its compiled segments."""
+"""The `trace` decorator."""
 
 from __future__ import annotations
 
 import contextlib
-import contextvars
 import dataclasses
 import functools
-import os
-import warnings
+import sys
+import types
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar, overload
 
 from sot.compiler import Compiler, Options
-from sot.errors import CompileWarning
-from sot.frontend import decoder
+from sot.driver import driver
 from sot.frontend.exits import GraphBreak
-from sot.strictness import is_strict
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 BACKENDS = ("native", "numpy")
-_disabled = contextvars.ContextVar("sot_disabled", default=os.environ.get("SOT_DISABLE", "") not in ("", "0"))
+_collections: list[list[Compiler]] = []
 
 
 @overload
@@ -49,7 +46,7 @@ def trace(
 
     fullgraph: raise GraphBreakError rather than run any part in CPython.
     backend: "native", or "numpy" to run the optimised graph with NumPy calls alone.
-    verify: also run the plain function on copies, and raise MismatchError at a difference.
+    verify: also run the plain function from the same state, and raise MismatchError at a difference.
     expand: the unroll-and-jam factors of loop nests, outermost first; () for none, None to let sot choose.
     """
     options = _options(fullgraph, backend, verify, expand)
@@ -77,43 +74,62 @@ def _wrap(fn: Any, options: Options) -> Any:
         return type(fn)(_wrap(fn.__func__, options))
     if not callable(fn):
         raise TypeError(f"sot.trace needs a callable, but got {fn!r} of type {type(fn).__name__}")
-    compiler = Compiler(fn, options)
-    traced = functools.wraps(fn)(_driver(compiler) if decoder.IS_SUPPORTED else _plain(fn))
-    traced._sot_compiler = compiler  # type: ignore[attr-defined]
+    compiler, traced = _compile_on_demand(fn, options)
+    for collection in _collections:
+        collection.append(compiler)
+    traced = functools.update_wrapper(traced, fn)
+    if _is_found_by_name(fn):
+        traced = functools.update_wrapper(TracedAlias(traced), fn)
+    vars(traced)["_sot_compiler"] = compiler
     return traced
 
 
-def _driver(compiler: Compiler) -> Callable[..., Any]:
-    function, entry, is_disabled = compiler.function, compiler.entry, _disabled.get
+def _compile_on_demand(fn: Callable[..., Any], options: Options) -> tuple[Compiler, Callable[..., Any]]:
+    if not options.verify:
+        compiler = Compiler(fn, options)
+        return compiler, driver(compiler)
+    from sot.replay import rehearsal, verifying
 
-    def traced(*args: Any, **kwargs: Any) -> Any:
-        if is_disabled():
-            return function(*args, **kwargs)
-        point, values = entry, (args, kwargs)
-        while point is not None:
-            strict = is_strict()
-            for variant in point.variants[strict]:
-                if (result := variant(*values)) is not None:
-                    break
-            else:
-                result = compiler.variant_for(point, values, strict)(*values) or compiler.fall_back(point, values)
-            point, values = result
-        return values
-
-    return traced
+    journalling = rehearsal.JournallingCompiler(fn, options)
+    return journalling, verifying.verifying_driver(journalling)
 
 
-def _plain(function: Callable[..., Any]) -> Callable[..., Any]:
-    def traced(*args: Any, **kwargs: Any) -> Any:
-        _warn_of_version()
-        return function(*args, **kwargs)
+def _is_found_by_name(fn: Any) -> bool:
+    """Whether pickle, which saves a function as its name, would find this very object there."""
+    found: Any = sys.modules.get(getattr(fn, "__module__", None) or "")
+    for name in getattr(fn, "__qualname__", "").split("."):
+        found = getattr(found, name, None)
+    return found is fn
 
-    return traced
+
+class TracedAlias(functools.partial[Any]):
+    """`fast = sot.trace(f)`. A function would not pickle, as its name belongs to `f`; a partial is as quick to call."""
+
+    def __get__(self, instance: Any, owner: type | None = None) -> Any:
+        return self if instance is None else types.MethodType(self, instance)
+
+    def __reduce__(self) -> Any:
+        compiler = compiler_of(self)
+        return compiler.name if _is_found_by_name(self) else (_unpickled, (compiler.function, compiler.options))
+
+    def __repr__(self) -> str:
+        return f"sot.trace({compiler_of(self).function!r})"
 
 
-@functools.cache
-def _warn_of_version() -> None:
-    warnings.warn("sot does not know this Python, so traced functions run as written", CompileWarning, stacklevel=3)
+@functools.lru_cache(maxsize=256)
+def _unpickled(fn: Callable[..., Any], options: Options) -> Any:
+    """A worker is sent the same function with each task, and compiles it once."""
+    return _wrap(fn, options)
+
+
+@contextlib.contextmanager
+def collecting() -> Iterator[list[Compiler]]:
+    """Gathers the compiler of each function that is traced within this block."""
+    _collections.append([])
+    try:
+        yield _collections[-1]
+    finally:
+        _collections.pop()
 
 
 def compiler_of(traced: Any) -> Compiler:
@@ -134,13 +150,3 @@ def stats(traced: Any) -> Stats:
     """How often a traced function has been compiled, into how many native kernels, and where its graph breaks."""
     compiler = compiler_of(traced)
     return Stats(len(compiler.segments), len(compiler.kernels), list(compiler.breaks))
-
-
-@contextlib.contextmanager
-def disabled() -> Iterator[None]:
-    """Run traced functions as plain Python within this block."""
-    token = _disabled.set(True)
-    try:
-        yield
-    finally:
-        _disabled.reset(token)

@@ -1,0 +1,73 @@
+"""A record of all that a run left behind, and the first difference between two records."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from sot.replay import objects
+
+Outcome = list[tuple[str, str, Any]]  # For each object reached: the path to it, its type, and a copy of its own value.
+_MISSING = ("", "nothing", None)
+
+
+def record(roots: Mapping[str, Any]) -> Outcome:
+    return list(_entries(roots))
+
+
+def _entries(roots: Mapping[str, Any]) -> Iterator[tuple[str, str, Any]]:
+    seen: dict[int, tuple[str, Any]] = {}
+    pending = list(reversed(roots.items()))
+    while pending:
+        path, value = pending.pop()
+        kind = type(value).__qualname__
+        if id(value) in seen:
+            yield path, f"the same object as {seen[id(value)][0]}", None
+            continue
+        if isinstance(value, np.ndarray):
+            own = None if value.dtype.hasobject else np.array(value)
+            yield path, f"{kind} of {value.dtype} with shape {value.shape}", own
+        elif isinstance(value, set):
+            yield path, kind, frozenset(value)
+        elif isinstance(value, objects.ATOMS):
+            yield path, kind, value
+            continue
+        else:
+            yield path, kind, None
+        if not isinstance(value, tuple):  # Equal tuples may be one object or two.
+            seen[id(value)] = path, value
+        if not objects.is_namespace(value):
+            pending.extend(reversed([(path + suffix, item) for suffix, item in objects.parts(value)]))
+
+
+def _unequal(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
+    """Floats may differ by the square root of their precision, relative to the largest of them."""
+    if theirs.dtype.kind not in "fc":
+        return (ours != theirs) & ((ours == ours) | (theirs == theirs))
+    tolerance = float(np.finfo(theirs.dtype).eps) ** 0.5
+    with np.errstate(all="ignore"):
+        scale = float(np.abs(theirs[np.isfinite(theirs)]).max(initial=0))
+        return ~np.isclose(ours, theirs, rtol=0, atol=tolerance * scale, equal_nan=True)
+
+
+def difference(compiled: Outcome, plain: Outcome) -> str | None:
+    pairs = itertools.zip_longest(compiled, plain, fillvalue=_MISSING)
+    for (path, kind, ours), (plain_path, plain_kind, theirs) in pairs:
+        if path != plain_path:
+            return f"the compiled function left {path or 'no more'} where the plain one left {plain_path or 'no more'}"
+        if kind != plain_kind:
+            ours, theirs = kind, plain_kind
+        elif isinstance(theirs, np.ndarray | np.generic | float | complex):
+            ours, theirs = np.asarray(ours), np.asarray(theirs)
+            if not (unequal := _unequal(ours, theirs)).any():
+                continue
+            index = np.unravel_index(unequal.argmax(), theirs.shape)
+            path += f"[{', '.join(map(str, index))}]" if index else ""
+            ours, theirs = ours[index], theirs[index]
+        elif ours is theirs or ours == theirs:
+            continue
+        return f"{path} is {ours} when compiled, but {theirs} in plain Python"
+    return None

@@ -1,0 +1,1 @@
+"""Tells what sot made of a function, in the user's terms."""

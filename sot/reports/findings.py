@@ -1,0 +1,153 @@
+"""What a report says, gathered from a compiler: remarks on source lines, recompiles and graphs."""
+
+from __future__ import annotations
+
+import collections
+import enum
+import linecache
+import textwrap
+from collections.abc import Iterator
+from types import CodeType
+from typing import NamedTuple
+
+from sot.compiler import Compiler
+from sot.frontend.exits import GraphBreak
+from sot.graph.control import Kernel, Loop
+from sot.graph.ir import Block, Effect, Node, Position
+from sot.graph.printer import literal
+from sot.graph.types import Array
+from sot.ops.families import View
+from sot.ops.views import Load, Reinterpretation, Store
+
+Line = tuple[str, int]  # A file name and a line number.
+
+_RECOMPILE_HINTS = {
+    ".dtype": "each dtype has code of its own; convert the arguments to one dtype first",
+    "len(": "each rank of array and each length of container has code of its own; pass arrays of one rank",
+    ".shape": "a size is now a variable, so further sizes need no compile",
+    "type(": "each type has code of its own; pass the same types on each call",
+    "contiguous": "each memory layout has code of its own; np.ascontiguousarray gives one layout",
+    "floating-point": "np.errstate(raise) and warnings-as-errors need unfused code; turn them off where speed matters",
+    "": "sot compiled this value in; if it keeps changing, pass it as a number or an array",
+}
+
+
+class Kind(enum.Enum):
+    NATIVE = "native"
+    NUMPY = "NumPy"
+    PYTHON = "Python"
+    BREAK = "break"
+
+
+class Remark(NamedTuple):
+    kind: Kind
+    text: str
+    details: tuple[str, ...] = ()
+
+
+class SourceLine(NamedTuple):
+    number: int
+    text: str
+    remarks: list[Remark]
+
+
+class Listing(NamedTuple):
+    name: str
+    filename: str
+    lines: list[SourceLine]
+
+
+class Recompile(NamedTuple):
+    cause: str
+    seconds: float
+    hint: str
+
+
+def line_of(position: Position) -> Line:
+    return position.code.co_filename, position.line
+
+
+def does_array_work(node: Node) -> bool:
+    is_free = isinstance(node.op, View | Reinterpretation | Load | Store) or bool(node.regions)
+    has_arrays = any(isinstance(value.type, Array) for value in (*node.operands, *node.results))
+    return has_arrays and not is_free and bool(node.effects or node.results) and Effect.PYTHON not in node.effects
+
+
+def label(node: Node) -> str:
+    """An op by the name that the user knows."""
+    if ufunc := getattr(node.op, "ufunc", None):
+        return f"{node.op.name} with {literal(ufunc)}"
+    function = getattr(node.op, "function", None)
+    return literal(function).removeprefix("operator.") if function else node.op.name.replace("_", " ")
+
+
+def _outside_kernels(block: Block) -> Iterator[Node]:
+    for node in block.nodes:
+        if not isinstance(node.op, Kernel):
+            yield node
+            for region in node.regions:
+                yield from _outside_kernels(region)
+
+
+def _break_remark(graph_break: GraphBreak) -> Remark:
+    when = "on each iteration of the loop" if graph_break.in_loop else "on each call"
+    cost = f"cost: CPython takes over here {when}, and nothing is fused across this line"
+    return Remark(Kind.BREAK, f"[{graph_break.reason_id}] {graph_break.reason}", (cost, f"hint: {graph_break.hint}"))
+
+
+def _remarks(compiler: Compiler) -> Iterator[tuple[Position | None, Remark]]:
+    for kernel in compiler.kernels:
+        yield from ((position, Remark(Kind.NATIVE, text)) for position, text in kernel.report)
+    for segment in compiler.segments:
+        calls: dict[Line, tuple[Position, dict[str, None]]] = {}
+        for node in _outside_kernels(segment.graph):
+            if isinstance(node.op, Loop):
+                yield node.position, Remark(Kind.PYTHON, "this loop steps in Python")
+            elif node.position and does_array_work(node):
+                calls.setdefault(line_of(node.position), (node.position, {}))[1][label(node)] = None
+        yield from ((position, Remark(Kind.NUMPY, ", ".join(labels))) for position, labels in calls.values())
+        for subject, position in segment.reveals:
+            yield position, Remark(Kind.PYTHON, f"compiled code pauses here to look at {subject}")
+    yield from ((graph_break.position, _break_remark(graph_break)) for graph_break in compiler.breaks)
+
+
+def _with_callers(position: Position | None) -> Iterator[Position]:
+    if position:
+        yield from _with_callers(position.caller)
+        yield position
+
+
+def codes_of(compiler: Compiler) -> list[CodeType]:
+    """The user's functions that were compiled, each after its caller."""
+    positions = [node.position for segment in compiler.segments for node in segment.traced.walk()]
+    positions += [graph_break.position for graph_break in compiler.breaks]
+    return list(dict.fromkeys(frame.code for position in positions for frame in _with_callers(position)))
+
+
+def _span(code: CodeType) -> range:
+    ends = [end for _, end, _, _ in code.co_positions() if end]
+    return range(code.co_firstlineno, max(ends, default=code.co_firstlineno) + 1)
+
+
+def listings(compiler: Compiler) -> list[Listing]:
+    remarks: dict[Line, dict[Remark, None]] = collections.defaultdict(dict)
+    for position, remark in _remarks(compiler):
+        if position:
+            remarks[line_of(position)][remark] = None
+    found, shown = [], set()
+    for code in codes_of(compiler):
+        filename, numbers = code.co_filename, _span(code)
+        lines = {(filename, number) for number in numbers}
+        if not lines <= shown:  # A nested function is already there.
+            shown |= lines
+            texts = textwrap.dedent("\n".join(linecache.getline(filename, n).rstrip() for n in numbers)).split("\n")
+            rows = [SourceLine(n, text, list(remarks[filename, n])) for n, text in zip(numbers, texts, strict=True)]
+            found.append(Listing(code.co_name, filename, rows))
+    return found
+
+
+def recompiles(compiler: Compiler) -> list[Recompile]:
+    def hint(cause: str) -> str:
+        return next(text for sign, text in _RECOMPILE_HINTS.items() if sign in cause)
+
+    return [Recompile(s.cause, s.seconds, hint(s.cause)) for s in compiler.segments if s.cause]
