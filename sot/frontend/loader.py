@@ -5,6 +5,7 @@ from __future__ import annotations
 import enum
 import functools
 import operator
+import re
 import types
 from typing import Any
 
@@ -146,7 +147,7 @@ class Loader:
     @staticmethod
     def _is_fixed_by_identity(value: Any) -> bool:
         cls = type(value)
-        if issubclass(cls, _BY_IDENTITY) or cls in _DESCRIPTORS or cls in (np.finfo, np.iinfo, type(np.s_)):
+        if issubclass(cls, _BY_IDENTITY) or cls in _DESCRIPTORS or cls in (np.finfo, np.iinfo, type(np.s_), re.Pattern):
             return True
         if cls is types.BuiltinFunctionType:
             return isinstance(value.__self__, types.ModuleType | types.NoneType) or value.__name__ == "__new__"

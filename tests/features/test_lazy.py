@@ -1,5 +1,7 @@
 import collections
+import fnmatch
 import gc
+import re
 import types
 import warnings
 
@@ -187,6 +189,21 @@ Pair = collections.namedtuple("Pair", "first second")
 )
 def test_kinds_of_result(fn):
     checked(fn, {"a": ramp(4), "b": ramp(2, 2)})
+
+
+LAYER = re.compile(r"h\.(\d+)\.(?P<name>\w+)")
+
+
+@pytest.mark.parametrize(
+    "rename",
+    [
+        lambda key: re.sub(r"^H\.(\d)", r"layer\1", key, flags=re.IGNORECASE),
+        lambda key: f"{int(found.group(1)) + 1}{found['name']}" if (found := LAYER.match(key)) else key,
+        lambda key: key.upper() if re.search("w$", key) is not None and fnmatch.fnmatch(key, "h.*") else key,
+    ],
+)
+def test_keys_can_be_renamed_by_patterns(rename):
+    checked(lambda p: {rename(key): value for key, value in p.items()}, {"h.0.w": ramp(2), "bias": ramp(3)})
 
 
 def test_only_extents_that_depend_on_data_are_none():

@@ -8,9 +8,22 @@ from sot.frontend.protocols import (
     language,
     numeric,
     operators,
+    patterns,
     sequences,
     shaping,
     text,
 )
 
-__all__ = ["attributes", "classes", "dicts", "iteration", "language", "numeric", "operators", "sequences", "shaping", "text"]
+__all__ = [
+    "attributes",
+    "classes",
+    "dicts",
+    "iteration",
+    "language",
+    "numeric",
+    "operators",
+    "patterns",
+    "sequences",
+    "shaping",
+    "text",
+]

@@ -14,7 +14,7 @@ from sot.frontend.polyfills import iterators
 from sot.frontend.protocols import sequences
 from sot.frontend.protocols.classes import call_special
 from sot.frontend.protocols.numeric import result_of, stage
-from sot.frontend.protocols.registry import is_none, known_items, models, throw, user_method
+from sot.frontend.protocols.registry import entries_behind, is_none, known_items, models, throw, user_method, view_item
 from sot.frontend.signals import Break, Reason, Reveal, TailCall, Thrown, unsupported
 from sot.frontend.sources import Source, computed
 from sot.frontend.state import Frame
@@ -69,6 +69,8 @@ def _length(t: Trace, items: Variable) -> Variable | None:
             return result_of(t, Symbolic(stage(t), items.value).shape[0])
         case TupleVariable() | ListVariable():
             return sequences.length_of(t, items)
+        case DictVariable() | DictView():
+            return Const(len(entries_behind(t, items)))
     found = known_items(t, items)
     return None if found is None else Const(len(found))
 
@@ -205,6 +207,8 @@ def _take(t: Trace, cursor: Any) -> Any:
         item = _grid_item(t, items, index)
     elif isinstance(items, GraphVariable):
         item = result_of(t, Symbolic(stage(t), items.value)[stage(t).wrap(t.scalar(index))])  # type: ignore[arg-type,index]
+    elif isinstance(items, DictVariable | DictView) and isinstance(index, Const):
+        item = view_item(t, items, *list(entries_behind(t, items).items())[index.value])  # Not listed at every step.
     elif (found := known_items(t, items)) is not None:
         sequence, at = _sequence_source(t, items), t.source_of(t.number(index))
         is_moving = sequence and at and not isinstance(t.look(index), Const)

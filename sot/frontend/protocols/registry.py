@@ -6,6 +6,7 @@ import dataclasses
 import functools
 import inspect
 import math
+import re
 import types
 import warnings
 from collections.abc import Callable
@@ -36,7 +37,10 @@ from sot.graph.types import Scalar
 
 Body = TypeVar("Body", bound=Callable[..., Any])
 Outcome: TypeAlias = Variable | TailCall | None
-_VALUE_CLASSES = (np.dtype, np.finfo, np.iinfo, np.generic, range, types.NotImplementedType, types.UnionType)
+_VALUE_CLASSES = (
+    *(np.dtype, np.finfo, np.iinfo, np.generic, range),
+    *(re.Match, re.Pattern, re.RegexFlag, types.NotImplementedType, types.UnionType),
+)
 
 
 class Model:
@@ -147,9 +151,7 @@ def known_items(t: Trace, variable: Variable) -> list[Variable] | None:
         case ListVariable() if type(contents := heap.list_contents(t, variable)) is list:
             return list(contents)
         case DictView():
-            table, name = t.look(variable.fields[0]), t.constant(variable.fields[1])
-            pairs = [(constant(key), value) for key, value in heap.entries(t, table).items()]  # type: ignore[arg-type]
-            return [TupleVariable(pair) if name == "items" else pair[name == "values"] for pair in pairs]
+            return [view_item(t, variable, *entry) for entry in entries_behind(t, variable).items()]
         case Const(value=str() | bytes() | frozenset()) if len(variable.value) <= heap.LONGEST_TRACKED:
             return [constant(item) for item in variable.value]
     if variable.cls is dict:
@@ -157,6 +159,17 @@ def known_items(t: Trace, variable: Variable) -> list[Variable] | None:
     if isinstance(variable, SetVariable) and len(keys := heap.entries(t, variable)) <= 1:
         return list(keys.values())  # The order of a larger set depends on its history.
     return None
+
+
+def entries_behind(t: Trace, variable: Variable) -> dict[Any, Variable]:
+    """The entries of a dict, or of the dict that a view shows."""
+    return heap.entries(t, t.look(variable.fields[0]) if isinstance(variable, DictView) else variable)  # type: ignore[arg-type]
+
+
+def view_item(t: Trace, variable: Variable, key: Any, value: Variable) -> Variable:
+    """What iterating over a dict, or over a view of one, gives for an entry."""
+    name = t.constant(variable.fields[1]) if isinstance(variable, DictView) else "keys"
+    return TupleVariable([constant(key), value]) if name == "items" else value if name == "values" else constant(key)
 
 
 def is_none(t: Trace, variable: Variable | None) -> bool:
