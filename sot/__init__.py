@@ -14,6 +14,7 @@ from sot.tracing import stats, trace
 if TYPE_CHECKING:
     from sot import checkpoint
     from sot.lazy import lazy_transform_params
+    from sot.reports.explaining import explain
 
 __all__ = [
     "CompileWarning",
@@ -24,6 +25,7 @@ __all__ = [
     "VerifyError",
     "checkpoint",
     "disabled",
+    "explain",
     "graph_break",
     "lazy_transform_params",
     "ops",
@@ -32,7 +34,7 @@ __all__ = [
 ]
 
 # Imported on first use, to keep `import sot` quick: the module that holds each name, or that is it.
-_DEFERRED = {"checkpoint": "sot.checkpoint", "lazy_transform_params": "sot.lazy"}
+_DEFERRED = {"checkpoint": "sot.checkpoint", "explain": "sot.reports.explaining", "lazy_transform_params": "sot.lazy"}
 
 
 def __getattr__(name: str) -> Any:

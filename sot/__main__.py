@@ -6,6 +6,7 @@ import argparse
 import importlib.metadata
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
 
 def _version() -> str:
@@ -27,6 +28,25 @@ def _convert(options: argparse.Namespace) -> int:
     return command.main(options.function, options.src, options.dst)
 
 
+def _run(options: argparse.Namespace) -> int:
+    from sot.reports import script
+
+    script.run(options.script, options.arguments, options.html)
+    return 0
+
+
+def _existing_file(text: str) -> Path:
+    if not Path(text).is_file():
+        raise argparse.ArgumentTypeError(f"there is no file {text}")
+    return Path(text)
+
+
+def _file_to_write(text: str) -> Path:
+    if Path(text).is_dir() or not Path(text).parent.is_dir():
+        raise argparse.ArgumentTypeError(f"cannot write a file at {text}")
+    return Path(text)
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="sot", description="A just-in-time compiler for ordinary NumPy code.")
     parser.add_argument("--version", action="version", version=f"sot {_version()}")
@@ -42,11 +62,28 @@ def _parser() -> argparse.ArgumentParser:
     convert.add_argument("dst", metavar="DST", help="the file to write, which may be SRC")
     convert.set_defaults(command=_convert)
 
+    run = commands.add_parser(
+        "run",
+        help="run a script, then report on its traced functions",
+        usage="%(prog)s SCRIPT.py [--html FILE] [ARGUMENT ...]",
+        epilog="Other arguments go to the script, as does everything after `--`.",
+        allow_abbrev=False,
+    )
+    run.add_argument("script", metavar="SCRIPT.py", type=_existing_file)
+    run.add_argument("--html", metavar="FILE", type=_file_to_write, help="also write the report as a page")
+    run.set_defaults(command=_run)
+
     return parser
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    options = _parser().parse_args(argv)
+    words = list(sys.argv[1:] if argv is None else argv)
+    ours = words.index("--") if words[:1] == ["run"] and "--" in words else len(words)
+    parser = _parser()
+    options, unknown = parser.parse_known_args(words[:ours])
+    if unknown and options.command is not _run:
+        parser.error(f"unrecognized arguments: {' '.join(unknown)}")
+    options.arguments = unknown + words[ours + 1 :]
     return options.command(options)
 
 

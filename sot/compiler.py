@@ -6,6 +6,7 @@ import dataclasses
 import functools
 import logging
 import threading
+import time
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -44,6 +45,7 @@ class Segment:
     reveals: list[Any]
     is_native: bool
     cause: str = ""  # The guard that made this compile necessary.
+    seconds: float = 0.0  # How long the compile took.
 
 
 class Point:
@@ -78,6 +80,18 @@ class Compiler:
         self.breaks: dict[GraphBreak, None] = {}
         self.kernels: list[Any] = []
         self._warned: set[str] = set()
+
+    def __reduce__(self) -> Any:
+        """Compiled code stays in its process."""
+        return type(self), (self.function, self.options)
+
+    def observe_program(self, graph: Block, program: Callable[..., Any]) -> Callable[..., Any]:
+        """Lets a subclass wrap a segment's program, which takes a value for each of the graph's parameters."""
+        return program
+
+    def observe_kernel(self, node: Node, function: Callable[..., Any]) -> Callable[..., Any]:
+        """Lets a subclass wrap a native kernel."""
+        return function
 
     def _point_for(self, shape: Shape, scopes: list[dict[str, Any]]) -> Point:
         if shape not in self.points:
@@ -131,8 +145,8 @@ class Compiler:
         found = capture(point.start, values, History(), self._point_for, abandon=Abandon(Reason.TOO_LARGE, problem))
         return self._guarded(found, len(values), compile_program(found.graph))
 
-    @staticmethod
-    def _guarded(found: Capture, arity: int, program: Callable[..., Any]) -> Callable[..., Any]:
+    def _guarded(self, found: Capture, arity: int, program: Callable[..., Any]) -> Callable[..., Any]:
+        program = self.observe_program(found.graph, program)
         return compile_guards(found.guards, arity, [found.inputs[param] for param in found.graph.params], program)
 
     def _capture(self, point: Point, values: tuple[Any, ...], strict: bool) -> Capture:
@@ -142,6 +156,7 @@ class Compiler:
         return found
 
     def _build(self, point: Point, values: tuple[Any, ...], strict: bool, cause: str) -> Callable[..., Any]:
+        start = time.perf_counter()
         found = self._capture(point, values, strict)
         backend = _native_backend() if self.options.backend == "native" else None
         traced = found.graph.copy()
@@ -149,11 +164,12 @@ class Compiler:
 
         def load_kernel(node: Node) -> Callable[..., Any]:
             self.kernels.append(backend.Kernel(node, self.options.expand))
-            return self.kernels[-1].function
+            return self.observe_kernel(node, self.kernels[-1].function)
 
         run = self._guarded(found, len(values), compile_program(found.graph, load_kernel))
         point.history.compiles += 1
         point.segments.append(Segment(found.graph, traced, found.guards, found.reveals, bool(backend), cause))
+        point.segments[-1].seconds = time.perf_counter() - start
         self.segments.append(point.segments[-1])
         for graph_break in found.breaks:
             if graph_break not in self.breaks:

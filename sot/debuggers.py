@@ -29,7 +29,7 @@ def _bdb_session() -> Session | None:
         frames.append(caller)
     for hook in (sys.gettrace(), *(frame.f_trace for frame in frames)):
         debugger: Any = getattr(hook, "__self__", None)
-        if isinstance(debugger, getattr(sys.modules.get("bdb"), "Bdb", ())):
+        if any(cls.__module__ == "bdb" and cls.__name__ == "Bdb" for cls in type(debugger).__mro__):
             return Session(debugger.stoplineno != _NOT_STEPPING, debugger.breaks)
     return None
 

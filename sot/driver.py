@@ -11,7 +11,6 @@ from typing import Any
 from sot import debuggers, disabling
 from sot.chunked import calls
 from sot.compiler import Compiler, Options
-from sot.debuggers import monitoring_tool
 from sot.errors import CompileWarning
 from sot.frontend import decoder
 from sot.strictness import is_strict
@@ -26,7 +25,7 @@ def driver(compiler: Compiler) -> Callable[..., Any]:
 
     def traced(*args: Any, **kwargs: Any) -> Any:
         if disabling.is_disabled() or (
-            (gettrace() or monitoring_tool(debuggers.DEBUGGER_TOOL)) and debuggers.is_watching(function)
+            (gettrace() or debuggers.monitoring_tool(debuggers.DEBUGGER_TOOL)) and debuggers.is_watching(function)
         ):
             return function(*args, **kwargs)
         point, values = compiler.entry, (args, kwargs)

@@ -78,10 +78,11 @@ def _wrap(fn: Any, options: Options) -> Any:
     for collection in _collections:
         collection.append(compiler)
     traced = functools.update_wrapper(traced, fn)
-    if _is_found_by_name(fn):
-        traced = functools.update_wrapper(TracedAlias(traced), fn)
     vars(traced)["_sot_compiler"] = compiler
-    return traced
+    if not _is_found_by_name(fn):
+        return traced
+    traced.__qualname__ += ".func"  # Its place after `f = sot.trace(f)`.
+    return _alias_of(traced)
 
 
 def _compile_on_demand(fn: Callable[..., Any], options: Options) -> tuple[Compiler, Callable[..., Any]]:
@@ -109,11 +110,20 @@ class TracedAlias(functools.partial[Any]):
         return self if instance is None else types.MethodType(self, instance)
 
     def __reduce__(self) -> Any:
+        if _is_found_by_name(self):
+            return _alias_of, (self.func,)
         compiler = compiler_of(self)
-        return compiler.name if _is_found_by_name(self) else (_unpickled, (compiler.function, compiler.options))
+        return _unpickled, (compiler.function, compiler.options)
 
     def __repr__(self) -> str:
         return f"sot.trace({compiler_of(self).function!r})"
+
+
+def _alias_of(traced: Callable[..., Any]) -> TracedAlias:
+    alias, compiler = TracedAlias(traced), compiler_of(traced)
+    functools.update_wrapper(alias, compiler.function)
+    vars(alias)["_sot_compiler"] = compiler
+    return alias
 
 
 @functools.lru_cache(maxsize=256)

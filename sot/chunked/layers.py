@@ -63,7 +63,7 @@ def _step_of(layer: Any) -> Step | None:
         return None
     function, keywords = layer.task.func, dict(layer.task.kwargs)
     if isinstance(function, functools.partial) and not function.args:
-        function, keywords = function.func, function.keywords | keywords
+        function, keywords = function.func, layer.task.func.keywords | keywords
     in_order = tuple(TaskRef(blockwise_token(at)) for at in range(len(layer.indices)))
     if not any(function is known for known in (*_ELEMENTWISE, *_REDUCTIONS)) or layer.task.args != in_order:
         return None

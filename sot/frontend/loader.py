@@ -240,8 +240,8 @@ class Loader:
             return self._range(source, value)
         if cls is types.MethodType:
             return MethodVariable(attributes("__func__", "__self__"), source=source)
-        if cls is functools.partial:
-            return PartialVariable(attributes("func", "args", "keywords"), source=source)
+        if issubclass(cls, functools.partial) and cls.__call__ is functools.partial.__call__:
+            return PartialVariable(attributes("func", "args", "keywords"), cls, source)
         if cls is types.BuiltinFunctionType:
             owner, name = Attribute(source, "__self__"), value.__name__
             if isinstance(vars(type(value.__self__)).get(name), types.MethodDescriptorType):

@@ -33,7 +33,9 @@ def is_namespace(value: Any) -> bool:
 def _is_record(value: Any) -> bool:
     """An instance whose whole state is in its attributes. The standard library's often stand for the world outside."""
     cls = type(value)
-    is_python = all(base.__flags__ & (_IMMUTABLE_TYPE_FLAG | _HEAP_TYPE_FLAG) == _HEAP_TYPE_FLAG for base in cls.__mro__[:-1])
+    is_python = all(
+        base.__flags__ & (_IMMUTABLE_TYPE_FLAG | _HEAP_TYPE_FLAG) == _HEAP_TYPE_FLAG for base in cls.__mro__[:-1]
+    )
     package = str(cls.__module__).partition(".")[0]
     is_standard = package != "__main__" and package in sys.stdlib_module_names
     return cls is types.SimpleNamespace or (is_python and not is_standard and not isinstance(value, ATOMS))

@@ -20,7 +20,7 @@ def record(roots: Mapping[str, Any]) -> Outcome:
 
 def _entries(roots: Mapping[str, Any]) -> Iterator[tuple[str, str, Any]]:
     seen: dict[int, tuple[str, Any]] = {}
-    pending = list(reversed(roots.items()))
+    pending = list(roots.items())[::-1]
     while pending:
         path, value = pending.pop()
         kind = type(value).__qualname__

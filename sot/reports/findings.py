@@ -134,7 +134,8 @@ def listings(compiler: Compiler) -> list[Listing]:
     for position, remark in _remarks(compiler):
         if position:
             remarks[line_of(position)][remark] = None
-    found, shown = [], set()
+    found: list[Listing] = []
+    shown: set[Line] = set()
     for code in codes_of(compiler):
         filename, numbers = code.co_filename, _span(code)
         lines = {(filename, number) for number in numbers}

@@ -58,7 +58,13 @@ class _Drawing:
                 self.frame(node, line, depth)
             elif _is_shown(node):
                 types = ", ".join(self.printer.type(value.type) for value in node.results)
-                self.op(f"{label(node)} \N{RIGHTWARDS ARROW} {types}" if types else label(node), line, depth, node.operands, node.results)
+                self.op(
+                    f"{label(node)} \N{RIGHTWARDS ARROW} {types}" if types else label(node),
+                    line,
+                    depth,
+                    node.operands,
+                    node.results,
+                )
             else:
                 self.origins.update(dict.fromkeys(node.results, self.sources(node.operands)))
 

@@ -45,7 +45,11 @@ def summarize(
 ) -> Summary:
     """`earlier` has compiled the same function for the user's own calls, and knows of their recompiles."""
     recompiles = findings.recompiles(earlier if earlier and earlier.segments else compiler)
-    counts = (len(compiler.kernels), "native kernel"), (len(compiler.breaks), "graph break"), (len(recompiles), "recompile")
+    counts = (
+        (len(compiler.kernels), "native kernel"),
+        (len(compiler.breaks), "graph break"),
+        (len(recompiles), "recompile"),
+    )
     headline = ", ".join(counted(*pair) for pair in counts)
     headline += f"; compiled in {duration(sum(segment.seconds for segment in compiler.segments))}"
     return Summary(

@@ -14,7 +14,9 @@ _WIDTH = 100
 
 
 def _wrapped(text: str, first: str, style: str = "") -> Iterator[Styled]:
-    lines = textwrap.wrap(text, _WIDTH, initial_indent=first, subsequent_indent=" " * len(first), break_long_words=False)
+    lines = textwrap.wrap(
+        text, _WIDTH, initial_indent=first, subsequent_indent=" " * len(first), break_long_words=False
+    )
     return ((line, style) for line in lines)
 
 

@@ -31,7 +31,9 @@ class TimingCompiler(JournallingCompiler):
 
     def observe_kernel(self, node: Node, function: Callable[..., Any]) -> Callable[..., Any]:
         inside = node.regions[0].walk(handlers=False)
-        clock = Clock({line_of(inner.position) for inner in inside if inner.position and (inner.effects or inner.regions)})
+        clock = Clock(
+            {line_of(inner.position) for inner in inside if inner.position and (inner.effects or inner.regions)}
+        )
         self.clocks.append(clock)
 
         def timed(*operands: Any) -> Any:
