@@ -45,7 +45,9 @@ def driver(compiler: Compiler) -> Callable[..., Any]:
         _warn_of_version()
         return function(*args, **kwargs)
 
-    return traced if decoder.IS_SUPPORTED else plain
+    chosen = traced if decoder.IS_SUPPORTED else plain
+    vars(chosen)["_sot_compiler"] = compiler
+    return chosen
 
 
 def _compile(options: Options, function: Callable[..., Any]) -> Callable[..., Any]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import pickle
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from dask.array import chunk, reductions
@@ -32,6 +32,11 @@ REDUCTION_EQUIVALENTS = {
 _EQUIVALENTS = {id(theirs): ours for theirs, ours in (ELEMENTWISE_EQUIVALENTS | REDUCTION_EQUIVALENTS).items()}
 
 
+class Versions(NamedTuple):
+    plain: Callable[..., Any]  # For an empty chunk, or one that is masked, sparse or on a GPU.
+    compiled: Callable[..., Any]
+
+
 class ChunkKernel:
     """Holds its recipe as bytes, so that a worker compiles once however many tasks bring it."""
 
@@ -39,7 +44,7 @@ class ChunkKernel:
         self.recipe = pickle.dumps((source, objects, jit))
 
     def __call__(self, *operands: Any) -> Any:
-        plain, compiled = _build(self.recipe)
+        plain, compiled = build(self.recipe)
         is_ordinary = all(np.isscalar(x) or (type(x) is np.ndarray and x.size) for x in operands)
         return (compiled if is_ordinary else plain)(*operands)
 
@@ -51,7 +56,7 @@ def _define(source: str, objects: dict[str, Any]) -> Callable[..., Any]:
 
 
 @functools.lru_cache(maxsize=256)
-def _build(recipe: bytes) -> tuple[Callable[..., Any], Callable[..., Any]]:
+def build(recipe: bytes) -> Versions:
     source, objects, jit = pickle.loads(recipe)
     traceable = {name: _EQUIVALENTS.get(id(value), value) for name, value in objects.items()}
-    return _define(source, objects), jit(_define(source, traceable))
+    return Versions(_define(source, objects), jit(_define(source, traceable)))
