@@ -71,6 +71,10 @@ def traceback_at(position: Position | None) -> types.TracebackType | None:
     raise AssertionError("unreachable")
 
 
+def is_continuation(code: types.CodeType) -> bool:
+    return code.co_freevars[-1:] == (_HIDDEN,)
+
+
 def continuation(
     code: types.CodeType, offset: int, bound: Sequence[int], stack: Sequence[bool], handling: bool
 ) -> types.CodeType:

@@ -31,7 +31,7 @@ from sot.frontend.variables import (
 from sot.graph.printer import literal
 
 MAX_FRAMES = 150
-_INLINED_STANDARD_MODULES = frozenset(["__main__", "abc", "contextlib", "dataclasses", "functools", "test", "typing"])
+_INLINED_STANDARD_MODULES = frozenset(["__main__", "abc", "contextlib", "dataclasses", "functools", "typing"])
 _FOREIGN_PACKAGES = frozenset(
     """IPython PIL astropy cupy cv2 dask h5py hypothesis jax joblib matplotlib networkx numba numpy pandas polars pytest
     _pytest requests rich scipy skimage sklearn sympy tensorflow torch tqdm xarray""".split()  # noqa: SIM905

@@ -1,0 +1,170 @@
+"""Run CPython's own tests twice, plain and with each test method wrapped in `sot.trace`, and compare the outcomes.
+
+    python benchmarks/cpython_suite.py [-k TEXT] [-v] [MODULE ...]
+
+It needs a Python that has the standard library's `test` package, and `os.fork`. The share of instructions that the
+evaluator simulated is found by counting those of the test file that CPython executes in each of the two runs.
+"""
+
+from __future__ import annotations
+
+import argparse
+import collections
+import dataclasses
+import importlib
+import io
+import logging
+import multiprocessing
+import statistics
+import sys
+import unittest
+from collections.abc import Iterator
+from multiprocessing.connection import Connection
+from types import CodeType, FrameType
+from typing import Any
+
+import sot
+from sot.frontend.emitter import is_continuation
+
+MODULES = (
+    "test_iter test_enumerate test_builtin test_generators test_yield_from test_exceptions test_exception_variations "
+    "test_raise test_with test_patma"
+).split()
+SECONDS_PER_TEST = 30
+
+# What sot does not promise: when an object is freed, and which frames are on the stack.
+SET_ASIDE: dict[str, str] = {}
+
+
+@dataclasses.dataclass
+class Run:
+    outcome: str
+    detail: str = ""
+    instructions: int = 0
+    compile_errors: list[str] = dataclasses.field(default_factory=list)
+
+
+class InstructionCounter:
+    """Counts the instructions that CPython executes in the code of one file."""
+
+    def __init__(self, filename: str) -> None:
+        self.filename, self.count = filename, 0
+        with open(filename, "rb") as source:
+            self.written = {code.co_code for code in _nested(compile(source.read(), filename, "exec"))}
+
+    def __enter__(self) -> InstructionCounter:
+        sys._getframe().f_trace_opcodes = True  # Python 3.12 looks for this before tracing starts.
+        sys.settrace(self._on_call)
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        sys.settrace(None)
+
+    def _on_call(self, frame: FrameType, event: str, argument: Any) -> Any:
+        code = frame.f_code
+        # The code that sot generates poses as the user's file too.
+        if code.co_filename != self.filename or not (code.co_code in self.written or is_continuation(code)):
+            return None
+        frame.f_trace, frame.f_trace_opcodes = self._on_event, True
+        return self._on_event
+
+    def _on_event(self, frame: FrameType, event: str, argument: Any) -> Any:
+        self.count += event == "opcode"
+        return self._on_event
+
+
+class CompileErrors(logging.Handler):
+    def __init__(self) -> None:
+        super().__init__()
+        self.messages: list[str] = []
+
+    def emit(self, record: logging.LogRecord) -> None:
+        if record.exc_info:
+            self.messages.append(self.format(record))
+
+
+def _nested(code: CodeType) -> Iterator[CodeType]:
+    yield code
+    for inner in code.co_consts:
+        if isinstance(inner, CodeType):
+            yield from _nested(inner)
+
+
+def _cases(suite: Any) -> Iterator[unittest.TestCase]:
+    for test in suite:
+        yield from _cases(test) if isinstance(test, unittest.TestSuite) else [test]
+
+
+def _run_here(case: unittest.TestCase, traced: bool, counter: InstructionCounter | None, answer: Connection) -> None:
+    sys.stdout, sys.stderr = io.StringIO(), io.StringIO()
+    errors, logger = CompileErrors(), logging.getLogger("sot")
+    logger.setLevel(logging.DEBUG)
+    logger.addHandler(errors)
+    logger.propagate = False
+    if traced:
+        setattr(case, case._testMethodName, sot.trace(getattr(case, case._testMethodName), backend="numpy"))
+    result, suite = unittest.TestResult(), unittest.TestSuite([case])
+    if counter:
+        with counter:
+            suite.run(result)
+    else:
+        suite.run(result)
+    problems = [text for _, text in result.errors + result.failures]
+    outcome = "failed" if problems else "skipped" if result.skipped else "passed"
+    answer.send(Run(outcome, "".join(problems), counter.count if counter else 0, errors.messages))
+
+
+def run(case: unittest.TestCase, traced: bool, counter: InstructionCounter | None = None) -> Run:
+    """Run one test in a process of its own, so that a crash or a hang costs only that test."""
+    receiver, sender = multiprocessing.Pipe(duplex=False)
+    child = multiprocessing.get_context("fork").Process(target=_run_here, args=(case, traced, counter, sender))
+    child.start()
+    sender.close()
+    try:
+        return receiver.recv() if receiver.poll(SECONDS_PER_TEST) else Run("hung")
+    except EOFError:
+        return Run("crashed")
+    finally:
+        child.kill()
+        child.join()
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("modules", nargs="*", default=MODULES)
+    parser.add_argument("-k", default="", help="run only the tests whose name contains this")
+    parser.add_argument("-v", action="store_true", help="show each difference in full")
+    parser.add_argument("--no-count", action="store_true", help="compare outcomes only, in half the time")
+    options = parser.parse_args()
+    tally: collections.Counter[str] = collections.Counter()
+    counts: list[tuple[int, int]] = []
+    for name in options.modules:
+        module = importlib.import_module(f"test.{name}")
+        counter = InstructionCounter(str(module.__file__))
+        for case in _cases(unittest.defaultTestLoader.loadTestsFromModule(module)):
+            if options.k not in case.id() or type(case).__module__ != module.__name__:  # Doctests have no method.
+                continue
+            plain = run(case, traced=False)
+            if plain.outcome == "skipped":
+                continue
+            traced = run(case, traced=True)
+            tally["run"] += 1
+            if traced.outcome != plain.outcome and case._testMethodName in SET_ASIDE:
+                tally["set aside"] += 1
+            elif traced.outcome != plain.outcome or traced.compile_errors:
+                verdict = "differ" if traced.outcome != plain.outcome else "failed to compile"
+                tally[verdict] += 1
+                detail = "".join(traced.compile_errors) or traced.detail or traced.outcome
+                print(f"{verdict}: {case.id()}:", detail if options.v else detail.strip().splitlines()[-1][:150])
+            elif not options.no_count:
+                counts.append((run(case, False, counter).instructions, run(case, True, counter).instructions))
+    print(f"Python {sys.version.split()[0]}:", ", ".join(f"{count} {what}" for what, count in tally.items()))
+    if counts := [(total, min(left, total)) for total, left in counts if total]:
+        totals, left_over = zip(*counts, strict=True)
+        print(f"simulated: {1 - sum(left_over) / sum(totals):.1%} of {sum(totals)} instructions,", end=" ")
+        print(f"and {statistics.mean(1 - left / total for total, left in counts):.1%} of the average test")
+    return int(bool(tally["differ"] or tally["failed to compile"]))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
