@@ -26,10 +26,10 @@ from typing import Any
 import sot
 from sot.frontend.emitter import is_continuation
 
-MODULES = (
-    "test_iter test_enumerate test_builtin test_generators test_yield_from test_exceptions test_exception_variations "
-    "test_raise test_with test_patma"
-).split()
+MODULES = [
+    "test_iter", "test_enumerate", "test_builtin", "test_generators", "test_yield_from", "test_exceptions",
+    "test_exception_variations", "test_raise", "test_with", "test_patma",
+]  # fmt: skip
 SECONDS_PER_TEST = 30
 
 # What sot does not promise: when an object is freed, and which frames are on the stack.

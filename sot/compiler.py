@@ -13,9 +13,10 @@ from typing import Any
 
 from sot.errors import CompileWarning, GraphBreakError
 from sot.frontend.capture import Capture, Start, capture
-from sot.frontend.exits import GraphBreak, Shape
+from sot.frontend.exits import GraphBreak
 from sot.frontend.guards import Guard, compile_guards
 from sot.frontend.history import History
+from sot.frontend.resuming import Shape
 from sot.frontend.signals import Abandon, Reason
 from sot.frontend.sources import Examples
 from sot.graph.ir import Block, Node

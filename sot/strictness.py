@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import importlib
+import sys
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-_errstate_now = np._core.umath._extobj_contextvar.get  # type: ignore[attr-defined]
-_last: tuple[Any, list[Any], bool] = (None, [], False)
-
-
-def _filters() -> list[Any]:
-    return getattr(warnings, "_get_filters", lambda: warnings.filters)()  # type: ignore[attr-defined]
+# This runs before every segment, so both settings are read at their source and compared with what they last were.
+_errstate_now: Callable[[], object] = importlib.import_module("numpy._core.umath")._extobj_contextvar.get
+_warnings = vars(warnings)
+_filters_of_context = _warnings["_get_filters"] if getattr(sys.flags, "context_aware_warnings", False) else None
+_last: tuple[object, list[Any], bool] = (None, [], False)
 
 
 def _raises_runtime_warnings(filters: list[Any]) -> bool:
@@ -25,12 +27,18 @@ def _raises_runtime_warnings(filters: list[Any]) -> bool:
     return False
 
 
+def _decide(filters: list[Any]) -> bool:
+    modes = np.geterr()
+    if modes["under"] != "ignore" or not {"ignore", "warn"}.issuperset(modes.values()):
+        return True
+    return "warn" in modes.values() and _raises_runtime_warnings(filters)
+
+
 def is_strict() -> bool:
     global _last
-    errstate, filters, answer = _last
-    if _errstate_now() is not errstate or warnings.filters != filters:  # type: ignore[attr-defined]
-        modes = np.geterr()
-        answer = modes.pop("under") != "ignore" or not {"ignore", "warn"}.issuperset(modes.values())
-        answer = answer or ("warn" in modes.values() and _raises_runtime_warnings(_filters()))
-        _last = _errstate_now(), list(warnings.filters), answer  # type: ignore[attr-defined]
+    last_errstate, last_filters, answer = _last
+    filters = _filters_of_context() if _filters_of_context else _warnings["filters"]
+    if _errstate_now() is not last_errstate or filters != last_filters:
+        answer = _decide(filters)
+        _last = _errstate_now(), list(filters), answer
     return answer

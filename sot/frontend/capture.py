@@ -6,19 +6,19 @@ import dataclasses
 from collections.abc import Callable
 from typing import Any
 
-from sot.frontend import evaluator, intrinsics, loops
-from sot.frontend.exits import Exits, FrameShape, GraphBreak, Shape
+from sot.frontend import intrinsics, loops, resuming
+from sot.frontend.exits import Exits, GraphBreak, PointFor
 from sot.frontend.flow import flow_of
-from sot.frontend.guards import Guard, Test
+from sot.frontend.guards import Guard
 from sot.frontend.history import History
 from sot.frontend.regions import Explorer, Path
+from sot.frontend.resuming import Shape
 from sot.frontend.signals import Abandon, Restart
 from sot.frontend.sources import Argument, Fixed, Source
 from sot.frontend.state import Frame
 from sot.frontend.trace import Lessons, Trace
-from sot.frontend.variables import NULL, Lazy, Variable
+from sot.frontend.variables import Lazy
 from sot.graph.ir import Block, Position, Value
-from sot.graph.types import UNBOUND
 
 _MOST_RESTARTS = 32
 
@@ -51,7 +51,7 @@ def capture(
     start: Start,
     values: tuple[Any, ...],
     history: History,
-    point_for: Callable[[Shape, list[dict[str, Any]]], Any],
+    point_for: PointFor,
     strict: bool = False,
     abandon: Abandon | None = None,
 ) -> Capture:
@@ -61,48 +61,20 @@ def capture(
         t = Trace(values, history, lessons)
         exits = Exits(t, point_for, strict)
         try:
-            _restore(t, start, len(values))
+            if start.shape:
+                resuming.restore(t, start.shape, start.scopes)
+            else:
+                _enter(t, start.function)
             Explorer(t, exits, loops.trace_loop).run([Path(t.state)], lambda state: False)
+            inputs = {value: source for source, value in t.loader.inputs.items()}
+            return Capture(t.graph, inputs, t.guards(), exits.breaks, exits.reveals, t.steps)
         except Restart:
             continue
-        inputs = {value: source for source, value in t.loader.inputs.items()}
-        return Capture(t.graph, inputs, t.guards(), exits.breaks, exits.reveals, t.steps)
+        finally:
+            t.examples.forget()  # A trace is full of cycles, which must not keep the arguments alive.
     raise RecursionError("tracing did not settle")
 
 
-def _restore(t: Trace, start: Start, count: int) -> None:
-    if start.shape is None:
-        slots: list[Variable | None] = [
-            Lazy(Fixed(start.function)),
-            Lazy(Argument(0, "args")),
-            Lazy(Argument(1, "kwargs")),
-        ]
-        t.state.frames.append(Frame(flow_of(enter.__code__), globals(), slots))
-        return
-    indices = iter(range(count))
-
-    def argument(name: str, on_stack: bool = False) -> Lazy:
-        return Lazy(Argument(next(indices), name, on_stack))
-
-    for shape, scope in zip(start.shape.frames, start.scopes, strict=True):
-        t.state.frames.append(_frame(t, shape, scope, argument))
-    if start.shape.handling:
-        t.state.handled = argument("the exception being handled")
-    t.builder.position = t.state.position
-    if start.shape.awaiting == "result":
-        evaluator.deliver(t.state.frames[-1], argument("the result of the call"))
-    elif start.shape.awaiting == "error":
-        evaluator.raise_error(t, argument("the exception"), again=True)
-
-
-def _frame(t: Trace, shape: FrameShape, scope: dict[str, Any], argument: Callable[..., Lazy]) -> Frame:
-    frame = Frame(shape.flow, scope, [None] * len(shape.flow.names))
-    frame.pc = shape.pc
-    for slot in shape.bound:
-        value = frame.locals[slot] = argument(shape.flow.names[slot], frame.is_library)
-        if slot in shape.unsure:
-            is_unbound = t.examples[value.source] is UNBOUND
-            t.loader.guard(Test.IS if is_unbound else Test.IS_NOT, value.source, UNBOUND)
-            frame.locals[slot] = None if is_unbound else value
-    frame.stack = [argument("a temporary", True) if present else NULL for present in shape.stack]
-    return frame
+def _enter(t: Trace, function: Any) -> None:
+    sources = Fixed(function), Argument(0, "args", is_typed=True), Argument(1, "kwargs", is_typed=True)
+    t.state.frames.append(Frame(flow_of(enter.__code__), globals(), [*map(Lazy, sources)]))

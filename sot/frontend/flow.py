@@ -22,11 +22,11 @@ class Flow:
         self.inspects_itself = not _INTROSPECTION.isdisjoint(code.co_names)
         self._successors = [self._next(pc) for pc in range(len(self.instructions))]
         self._predecessors: list[list[int]] = [[] for _ in self.instructions]
+        self.loops: dict[int, frozenset[int]] = {}
         order, back_edges = self._search()
         for pc in order:
             for successor in self._successors[pc]:
                 self._predecessors[successor].append(pc)
-        self.loops: dict[int, frozenset[int]] = {}
         for tail, header in back_edges:
             self.loops[header] = self.loops.get(header, frozenset()) | self._reaching([tail], {header})
         # Each loop's body comes before whatever follows the loop, so that the body's paths meet first.
@@ -45,7 +45,7 @@ class Flow:
 
     def _search(self) -> tuple[list[int], list[tuple[int, int]]]:
         """The reachable instructions in reverse postorder, and the edges that close a loop."""
-        loops = getattr(self, "loops", {}).values()
+        loops = self.loops.values()
 
         def last_first(pc: int) -> Iterable[int]:
             if len(self._successors[pc]) < 2:
@@ -100,17 +100,31 @@ class Flow:
     def is_live(self, slot: int, pc: int) -> bool:
         return bool(self._live[pc] >> slot & 1)
 
+    def _tidying(self, handler: Handler) -> list[ins.Instruction] | None:
+        """The instructions of a handler that only tidies up and raises the exception again."""
+        at = handler.target
+        while isinstance(self.instructions[at], _SHUFFLES):
+            at += 1
+        return self.instructions[handler.target : at + 1] if isinstance(self.instructions[at], ins.Raise) else None
+
     def catcher(self, pc: int) -> Handler | None:
-        """The handler that would act on an exception here, skipping those that only tidy up and raise it again."""
+        """The handler that would act on an exception here."""
         handler = self.instructions[pc].handler
-        while handler:
-            at = handler.target
-            while isinstance(self.instructions[at], _SHUFFLES):
-                at += 1
-            if not isinstance(self.instructions[at], ins.Raise):
-                return handler
-            handler = self.instructions[at].handler
-        return None
+        while handler and (tidying := self._tidying(handler)):
+            handler = tidying[-1].handler
+        return handler
+
+    def is_handling(self, pc: int) -> bool:
+        """Whether an instruction runs while this frame handles an exception.
+
+        If so, the handlers around it end the handling of more exceptions than they start.
+        """
+        balance, handler = 0, self.instructions[pc].handler
+        while handler and balance >= 0:
+            passed = self._tidying(handler) or [self.instructions[handler.target]]
+            balance += isinstance(passed[0], ins.PushHandled) - any(isinstance(x, ins.SetHandled) for x in passed)
+            handler = passed[-1].handler
+        return balance < 0
 
     def is_with(self, handler: Handler) -> bool:
         start = self.instructions[handler.target : handler.target + 8]

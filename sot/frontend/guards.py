@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import collections
 import enum
 import math
 import operator
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +14,8 @@ import numpy as np
 from sot.frontend.sources import Argument, Examples, Fixed, Source, computed, describe
 from sot.graph.naming import Namespace
 from sot.graph.printer import literal
+
+GUARDS_FILENAME = "<sot guards>"
 
 
 class Test(enum.Enum):
@@ -26,6 +29,7 @@ class Test(enum.Enum):
     AT_LEAST = "{} >= {}"
     BETWEEN = "{1} <= {0} <= {2}"
     HOLDS = "{}"
+    IS_EMPTY = "not {}"
     DIFFER = "len({{{all}}}) == {count}"
 
 
@@ -66,39 +70,48 @@ def compile_guards(
     guards: Sequence[Guard], arity: int, inputs: Sequence[Source], program: Callable[..., Any]
 ) -> Callable[..., Any]:
     """A function of a segment's arguments that runs `program` on `inputs`, or gives None if a guard fails."""
-    names = Namespace()
     # Reading an item already fails if it is missing.
     read = {source for guard in guards for source in guard.sources}
     guards = [g for g in guards if g.test is not Test.CONTAINS or computed(operator.getitem, *g.sources) not in read]
-    uses: dict[Source, int] = {}
+    # An input counts twice, so that it gets a variable and is read where a failure is caught.
+    writer = _Writer([*(source for guard in guards for source in guard.sources), *inputs, *inputs])
+    for guard in guards:
+        condition = guard.python([writer.expression(source) for source in guard.sources])
+        writer.lines.append(f"if not {condition}: return None")
+    arguments = ", ".join(map(writer.expression, inputs))
+    lines = [
+        f"def guards({', '.join(f'v{index}' for index in range(arity))}):",
+        " try:",
+        *(f"  {line}" for line in writer.lines or ["pass"]),
+        " except Exception: return None",
+        f" return {writer.names.of(program)}({arguments})",
+    ]
+    exec(compile("\n".join(lines), GUARDS_FILENAME, "exec"), writer.names.objects)
+    return writer.names.objects.pop("guards")
 
-    def count(source: Source) -> None:
-        uses[source] = uses.get(source, 0) + 1
-        if uses[source] == 1:
-            for part in source.parts():
-                count(part)
 
-    for source in (*(source for guard in guards for source in guard.sources), *inputs, *inputs):
-        count(source)
-    lines: list[str] = []
-    variables: dict[Source, str] = {}
+class _Writer:
+    """Spells sources as expressions. One that is used several times is computed once, by a line of its own."""
 
-    def expression(source: Source) -> str:
-        if source not in variables:
-            text = source.python(names, *map(expression, source.parts()))
+    def __init__(self, used: Iterable[Source]) -> None:
+        self.names = Namespace()
+        self.lines: list[str] = []
+        self._variables: dict[Source, str] = {}
+        self._uses: collections.Counter[Source] = collections.Counter()
+        pending = list(used)
+        while pending:
+            source = pending.pop()
+            self._uses[source] += 1
+            if self._uses[source] == 1:
+                pending += source.parts()
+
+    def expression(self, source: Source) -> str:
+        if source not in self._variables:
+            text = source.python(self.names, *map(self.expression, source.parts()))
             if isinstance(source, Argument | Fixed):
                 return text
-            if uses[source] == 1:
+            if self._uses[source] == 1:
                 return f"({text})"
-            variables[source] = f"s{len(variables)}"
-            lines.append(f"{variables[source]} = {text}")
-        return variables[source]
-
-    for guard in guards:
-        lines.append(f"if not {guard.python([expression(source) for source in guard.sources])}: return None")
-    arguments = ", ".join(map(expression, inputs))
-    body = "".join(f"  {line}\n" for line in lines or ["pass"])
-    parameters = ", ".join(f"v{index}" for index in range(arity))
-    text = f"def guards({parameters}):\n try:\n{body} except Exception: return None\n return {names.of(program)}({arguments})"
-    exec(compile(text, "<sot guards>", "exec"), names.objects)
-    return names.objects.pop("guards")
+            self._variables[source] = f"s{len(self._variables)}"
+            self.lines.append(f"{self._variables[source]} = {text}")
+        return self._variables[source]

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
+from typing import Any, TypeVar
 
+Seen = TypeVar("Seen", bound=Hashable)
 _MOST_VALUES = 6  # A value that has been fixed this often, differently each time, is fixed no more.
 
 
@@ -12,9 +14,9 @@ class History:
         self.compiles = 0
         self.ties_ints = True  # Whether an int may share a symbol with a size that it has always equalled.
         self.is_exhaustive = False  # There is no fallback, so unroll without limit and find exact shapes at any cost.
-        self._seen: dict[Hashable, dict[int, Hashable]] = {}
+        self._seen: dict[Hashable, dict[int, Any]] = {}
 
-    def observe(self, key: Hashable, value: Hashable) -> tuple[Hashable, ...]:
+    def observe(self, key: Hashable, value: Seen) -> tuple[Seen, ...]:
         """Note a value, and give all that `key` has had, one for each trace that looked."""
         values = self._seen.setdefault(key, {})
         values[self.compiles] = value

@@ -24,10 +24,7 @@ class Instruction:
     offset: int | None = dataclasses.field(default=None, init=False)  # Set where CPython can take over.
 
 
-instruction = dataclasses.dataclass(eq=False)
-
-
-@instruction
+@dataclasses.dataclass(eq=False)
 class Push(Instruction):
     value: Any
 
@@ -40,12 +37,12 @@ class Pop(Instruction):
     pass
 
 
-@instruction
+@dataclasses.dataclass(eq=False)
 class Copy(Instruction):
     depth: int
 
 
-@instruction
+@dataclasses.dataclass(eq=False)
 class Swap(Instruction):
     depth: int
 
@@ -54,7 +51,7 @@ class Spread(Instruction):
     """Replaces a tuple with its items, the first on top."""
 
 
-@instruction
+@dataclasses.dataclass(eq=False)
 class Local(Instruction):
     slot: int
 
@@ -83,7 +80,7 @@ class PushGlobals(Instruction):
     pass
 
 
-@instruction
+@dataclasses.dataclass(eq=False)
 class Invoke(Instruction):
     """Calls a fixed function on the top `count` slots."""
 
@@ -91,7 +88,7 @@ class Invoke(Instruction):
     count: int
 
 
-@instruction
+@dataclasses.dataclass(eq=False)
 class Call(Instruction):
     """Calls the callable under `count` arguments. It takes two slots, of which the other is NULL."""
 
@@ -99,19 +96,19 @@ class Call(Instruction):
     keywords: tuple[str, ...] = ()
 
 
-@instruction
+@dataclasses.dataclass(eq=False)
 class CallUnpacked(Instruction):
     """As Call, on a tuple and, with a count of 2, a dict or NULL."""
 
     count: int
 
 
-@instruction
+@dataclasses.dataclass(eq=False)
 class Jump(Instruction):
     target: int
 
 
-@instruction
+@dataclasses.dataclass(eq=False)
 class Branch(Jump):
     """Pops a value, and jumps if `value is self.value` comes out as `when`."""
 
@@ -127,7 +124,7 @@ class Yield(Instruction):
     pass
 
 
-@instruction
+@dataclasses.dataclass(eq=False)
 class Raise(Instruction):
     """Raises the exception on top of the stack; `again` leaves its traceback and context alone."""
 
@@ -142,14 +139,14 @@ class SetHandled(Instruction):
     pass
 
 
-@instruction
+@dataclasses.dataclass(eq=False)
 class Advance(Instruction):
     """Heads a `for` loop: pushes the next item of the iterator at `depth`, or DONE."""
 
     depth: int
 
 
-@instruction
+@dataclasses.dataclass(eq=False)
 class Unknown(Instruction):
     """Has no model. CPython runs the rest of the frame."""
 

@@ -8,7 +8,7 @@ from __future__ import annotations
 import builtins
 import sys
 import types
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 
@@ -27,6 +27,11 @@ MISSING = Sentinel("MISSING")
 def natively(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     """Makes a call in CPython, at the cost of a graph break."""
     return function(*args, **kwargs)
+
+
+def is_simulated(iterable: Any) -> bool:
+    """Whether the evaluator can step through an iterable. A polyfill leaves any other to the real builtin."""
+    return True
 
 
 def graph_break() -> None:
@@ -135,8 +140,8 @@ def set_function_attribute(value: Any, function: Any, name: str) -> Any:
     return function
 
 
-def import_name(level: int, names: Iterable[str] | None, name: str, scope: dict[str, Any]) -> Any:
-    return builtins.__import__(name, scope, None, names, level)  # type: ignore[arg-type]
+def import_name(level: int, names: Any, name: str, scope: dict[str, Any]) -> Any:
+    return builtins.__import__(name, scope, None, names, level)
 
 
 def import_from(module: Any, name: str) -> Any:
@@ -185,7 +190,6 @@ def as_exception(error: Any, what: str = "exceptions") -> BaseException:
 def with_cause(error: Any, cause: Any) -> BaseException:
     error = as_exception(error)
     error.__cause__ = None if cause is None else as_exception(cause, "exception causes")
-    error.__suppress_context__ = True
     return error
 
 
@@ -200,7 +204,7 @@ def delegate(receiver: Any, value: Any) -> tuple[bool, Any]:
     try:
         return False, next(receiver) if value is None else receiver.send(value)
     except StopIteration as stop:
-        return True, stop.args[0] if stop.args else None
+        return True, stop.value
 
 
 _SEQUENCE_FLAG, _MAPPING_FLAG, _MATCH_SELF_FLAG = 1 << 5, 1 << 6, 1 << 22
@@ -263,4 +267,4 @@ def as_arguments(iterable: Any) -> Any:
 
 
 def call_unpacked(function: Any, args: Any, kwargs: Any = None) -> Any:
-    return function(*args, **kwargs or {})
+    return function(*args) if kwargs is None else function(*args, **kwargs)

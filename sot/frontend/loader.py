@@ -11,15 +11,17 @@ from typing import Any
 
 import numpy as np
 
+from sot.frontend.classinfo import is_plain_tuple_class
 from sot.frontend.guards import Guard, Test, equality_is_exact, guard, same_bits
 from sot.frontend.history import History
 from sot.frontend.intrinsics import Sentinel
-from sot.frontend.sources import Attribute, Examples, Fixed, Source, computed, item
+from sot.frontend.sources import Argument, Attribute, Examples, Fixed, Source, computed, item
 from sot.frontend.variables import (
     CellVariable,
     Const,
     DictVariable,
     FunctionVariable,
+    GetterVariable,
     GraphVariable,
     Lazy,
     ListVariable,
@@ -43,9 +45,14 @@ from sot.ops import dispatch
 SMALL_EXTENT = 32  # Up to here an extent is static, until it is seen to change.
 LONGEST_TRACKED = 256  # The items of a longer container are not tracked one by one.
 _MODEST_INT = 2**31
+_LONGEST_FIXED_TEXT = 4096
 _BY_IDENTITY = (type, types.ModuleType, enum.Enum, Sentinel, np.ufunc, types.CodeType, types.EllipsisType)
-_DESCRIPTORS = (types.MethodDescriptorType, types.WrapperDescriptorType, types.ClassMethodDescriptorType, property)
-_DESCRIPTORS += (types.MemberDescriptorType, types.GetSetDescriptorType, classmethod, staticmethod)  # type: ignore[assignment]
+_DESCRIPTORS = (
+    *(types.MethodDescriptorType, types.WrapperDescriptorType, types.ClassMethodDescriptorType),
+    *(types.MemberDescriptorType, types.GetSetDescriptorType, property, classmethod, staticmethod),
+)
+_IMMUTABLE = (np.finfo, np.iinfo, type(np.s_), re.Pattern, types.UnionType)
+GETTERS = (operator.itemgetter, operator.attrgetter, operator.methodcaller)
 _ATOMS = (str, bytes, bool, int, float, complex, type(None), types.EllipsisType, *NUMPY_NUMBERS)
 _SINGLETONS = (type(None), bool, types.NotImplementedType)
 _CONTAINERS: dict[type, type[Mutable]] = {
@@ -68,7 +75,7 @@ def is_deeply_constant(value: Any) -> bool:
 def constant(value: Any) -> Variable:
     """A Variable for an immutable value."""
     if type(value) is tuple:
-        return TupleVariable(map(constant, value))
+        return TupleVariable(map(constant, value), source=Fixed(value))
     if type(value) is slice:
         return SliceVariable(map(constant, (value.start, value.stop, value.step)))
     if type(value) is range:
@@ -94,7 +101,7 @@ class Loader:
         self.inputs: dict[Source, Value] = {}
         self.known: dict[Value, Source] = {}  # The values that a guard can compute.
         self.input_symbols: set[Symbol] = set()
-        self.parked: dict[Mutable, dict[Any, Variable]] = {}  # Iterators that an earlier segment left virtual.
+        self.parked: dict[Mutable, dict[str, Variable]] = {}  # Iterators that an earlier segment left virtual.
         self.objects: dict[int, tuple[Source, Mutable]] = {}
         self._variables: dict[Source, Variable] = {}
         self._symbols: dict[Any, Symbol] = {}
@@ -124,19 +131,15 @@ class Loader:
         if cls in _SINGLETONS or self._is_fixed_by_identity(value):
             self.guard(Test.IS, source, value)
             return Const(value, source)
-        if (
-            cls is tuple
-            and source.is_stable
-            and is_deeply_constant(value)
-            and not self.history.varies(source, id(value))
-        ):
+        is_table = cls is tuple and source.is_stable and is_deeply_constant(value)
+        if is_table and not self.history.varies(source, id(value)):
             self.guard(Test.IS, source, value)
             return constant(value)
         if id(value) in self.objects:
             first, variable = self.objects[id(value)]
             self.guard(Test.IS, source, first)
             return variable
-        if not isinstance(source, Fixed):
+        if not isinstance(source, Fixed) and not (isinstance(source, Argument) and source.is_typed):
             self.guard(Test.HAS_TYPE, source, cls)
         if cls is np.ndarray and value.dtype.kind not in "OSUT" and not value.dtype.hasobject:
             return GraphVariable(self.input(source, self._array_type(source, value)))
@@ -147,19 +150,17 @@ class Loader:
     @staticmethod
     def _is_fixed_by_identity(value: Any) -> bool:
         cls = type(value)
-        if issubclass(cls, _BY_IDENTITY) or cls in _DESCRIPTORS or cls in (np.finfo, np.iinfo, type(np.s_), re.Pattern):
+        if issubclass(cls, _BY_IDENTITY) or cls in _DESCRIPTORS or cls in _IMMUTABLE:
             return True
         if cls is types.BuiltinFunctionType:
             return isinstance(value.__self__, types.ModuleType | types.NoneType) or value.__name__ == "__new__"
         return dispatch.is_known(value) or cls.__name__ == "_tuplegetter"
 
     def _atom(self, source: Source, value: Any) -> Variable:
-        cls, key = (
-            type(value),
-            value if type(value) in (str, bytes) else repr(value) if type(value) is not int else value,
-        )
+        cls = type(value)
+        key = value if cls in (str, bytes, int) else repr(value)
         if cls not in (int, float, complex, *NUMPY_NUMBERS):
-            if cls in (str, bytes) and (len(value) > 4096 or self.history.keeps_changing(source, key)):
+            if cls in (str, bytes) and (len(value) > _LONGEST_FIXED_TEXT or self.history.keeps_changing(source, key)):
                 return GraphVariable(self.input(source, Object(cls)))
         elif not source.is_stable or self.history.varies(source, key):
             type_ = integer(self._int_symbol(source, value).size) if cls is int else Scalar.of(cls)
@@ -206,7 +207,7 @@ class Loader:
         self.guard(Test.IS if array.dtype.isbuiltin == 1 else Test.EQUALS, dtype, array.dtype)
         shape_source = Attribute(source, "shape")
         histories = [self.history.observe((source, array.ndim, axis), n) for axis, n in enumerate(array.shape)]
-        static = [seen[-1] < 2 or (seen[-1] <= SMALL_EXTENT and len(set(seen)) == 1) for seen in histories]  # type: ignore[operator]
+        static = [seen[-1] < 2 or (seen[-1] <= SMALL_EXTENT and len(set(seen)) == 1) for seen in histories]
         shape: list[Dim] = list(array.shape)
         if all(static):
             self.guard(Test.EQUALS, shape_source, array.shape)
@@ -242,6 +243,9 @@ class Loader:
             return MethodVariable(attributes("__func__", "__self__"), source=source)
         if issubclass(cls, functools.partial) and cls.__call__ is functools.partial.__call__:
             return PartialVariable(attributes("func", "args", "keywords"), cls, source)
+        if cls in GETTERS and _getter_arguments(value):
+            arguments = self.load(computed(_getter_arguments, source))
+            return GetterVariable([Const(cls), arguments], cls, source)
         if cls is types.BuiltinFunctionType:
             owner, name = Attribute(source, "__self__"), value.__name__
             if isinstance(vars(type(value.__self__)).get(name), types.MethodDescriptorType):
@@ -261,7 +265,7 @@ class Loader:
     def _mutable(self, source: Source, value: Any) -> Variable:
         if type(value) is Parked:
             layout, fields = Attribute(source, "layout"), Attribute(source, "fields")
-            self.guard(Test.EQUALS, layout, value.layout)
+            self.guard(Test.IS, layout, value.layout)
             kind, cls, keys = value.layout
             variable: Mutable = kind(cls)
             self.parked[variable] = {key: Lazy(item(fields, at)) for at, key in enumerate(keys)}
@@ -294,8 +298,6 @@ def _has_layout(array: np.ndarray, strides: tuple[int, ...], layout: Any) -> boo
     return array.strides == strides or (layout_of(array) == layout and not array.flags.forc)
 
 
-def is_plain_tuple_class(cls: type) -> bool:
-    """A named tuple, say: it has no attributes of its own, and behaves as a tuple."""
-    inherited = ("__getitem__", "__len__", "__iter__", "__getattribute__", "__contains__")
-    is_python_class = bool(cls.__flags__ & (1 << 9)) and not hasattr(cls, "n_fields")
-    return is_python_class and not cls.__dictoffset__ and all(getattr(cls, n) is getattr(tuple, n) for n in inherited)
+def _getter_arguments(getter: Any) -> tuple[Any, ...] | None:
+    cls, arguments = getter.__reduce__()
+    return arguments if cls is type(getter) else None  # Not for a `methodcaller` with keywords.

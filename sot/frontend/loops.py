@@ -9,17 +9,16 @@ from __future__ import annotations
 
 import dataclasses
 import operator
-from typing import Any
 
 from sot.frontend import heap, merge
 from sot.frontend import instructions as ins
+from sot.frontend.counting import Counter, Uncounted
 from sot.frontend.intrinsics import DONE
 from sot.frontend.merge import Location, Mismatch
-from sot.frontend.protocols import iteration
-from sot.frontend.regions import FALSE, Explorer, Exporter, Path, Stop, Unroll, defined_in
+from sot.frontend.regions import FALSE, Explorer, Exporter, Path, Stop, Unroll, alone, defined_in, with_results
 from sot.frontend.signals import Abandon, Reason
 from sot.frontend.state import Ending, Exit, State
-from sot.frontend.variables import Const, CountVariable, CursorVariable, IteratorVariable, ListVariable, Variable
+from sot.frontend.variables import Const, ListVariable
 from sot.graph import sizes
 from sot.graph.control import For, If, While, Yield
 from sot.graph.ir import Block, Constant, Node, Undefined, Value, identity
@@ -29,6 +28,7 @@ from sot.graph.types import Array, Joiner, Scalar, Type, accepts, defined_symbol
 _TINY_RANGE = 4  # A constant range up to here is unrolled, if it has no loop inside.
 _SHORT_LIST = 16  # A comprehension up to here keeps track of its items.
 _MOST_UNROLLED_ON_DEMAND = 64
+_MOST_COMPILES_UNROLLING = 6
 _MOST_PEELED = 4
 _MOST_LAPS = 2048
 _MOST_ATTEMPTS = 16
@@ -36,6 +36,25 @@ _MOST_ATTEMPTS = 16
 
 def trace_loop(explorer: Explorer, state: State, stop: Stop) -> list[Path]:
     return _Loop(explorer, state, stop).paths()
+
+
+def _covering(type_: Type, earlier: Type | None) -> Type:
+    """The type of a slot, with every class that an earlier attempt found in it."""
+    if not isinstance(type_, Scalar):
+        return type_
+    return Scalar.of(*type_.classes, *(earlier.classes if isinstance(earlier, Scalar) else ()))
+
+
+def _keeps_layout(slot: Array, value: Array, own: set[Symbol], renamed: dict[Symbol, Dim]) -> bool:
+    """Whether an array fits a slot, where the symbols in `own` may stand for any size, the same one throughout."""
+    for mine, theirs in zip(slot.shape, value.shape, strict=True):
+        symbol = sizes.bare_symbol(mine)
+        if theirs != (renamed.setdefault(symbol, theirs) if symbol and symbol in own else mine):
+            return False
+    return (slot.is_dense() and value.is_dense(slot.order)) or all(
+        mine is None or (mine == theirs and own.isdisjoint(sizes.free_symbols(mine)))
+        for mine, theirs in zip(slot.strides, value.strides, strict=True)
+    )
 
 
 @dataclasses.dataclass
@@ -58,7 +77,7 @@ class _Loop:
         frame.came_round = True
         self.t.builder.position = entry.position
         self.carried: dict[Location, Type] = {}
-        self.parts: list[IteratorVariable] = []
+        self.counter: Counter | None = None
         self.count: Value | None = None
         self._was_static = False  # Whether the first iteration took one path, whatever the data.
         self._own: frozenset[Symbol] = frozenset()  # The symbols that stand for carried sizes.
@@ -83,7 +102,7 @@ class _Loop:
         self.exporter = Exporter(self.t)
         if self.is_unrolled:
             return self._one_lap()
-        choices, steps = len(self.t.choices), self.t.steps
+        choices = len(self.t.choices)
         try:
             for _ in range(_MOST_ATTEMPTS):
                 del self.t.choices[choices:]
@@ -94,79 +113,32 @@ class _Loop:
         except _NoRegion:
             pass
         except Unroll as request:
-            if self.t.unrollable & request.args[0]:
+            if self.t.unrollable & request.symbols:
                 raise
             self.t.lessons.unrolled.add(self.site)
             self.is_unrolled = True
         del self.t.choices[choices:]
-        self.t.steps = max(self.t.steps, steps)
         return self._one_lap()
 
-    # Counting
-
     def _find_count(self) -> None:
-        t, frame = self.t, self.entry.frames[-1]
+        frame = self.entry.frames[-1]
         inst = frame.instruction
-        parts = iteration.counted_parts(t, frame.stack[-inst.depth]) if isinstance(inst, ins.Advance) else None
-        cursors = [heap.fields(t, part) for part in parts or () if isinstance(part, CursorVariable)]
-        if any(t.constant(fields["unrolled"]) for fields in cursors):
-            self.is_unrolled = True
-        if not parts or not cursors or self.is_unrolled or self.flow.contains(self.header, ins.Yield):
+        counter = Counter.of(self.t, frame.stack[-inst.depth]) if isinstance(inst, ins.Advance) else None
+        self.is_unrolled |= bool(counter and counter.is_unrolled)
+        if not counter or self.is_unrolled or self.flow.contains(self.header, ins.Yield):
             return
-        if self._has_generator_beside(frame.stack[-inst.depth], cursors):
-            return
-        left = [self._remaining(fields) for fields in cursors]
-        count = left[0]
-        for other in left[1:]:
-            count = t.compute(min, count, other)
-        self.parts, self.count = parts, t.scalar(count)
-        is_innermost = not any(
-            other != self.header and other in self.flow.loops[self.header] for other in self.flow.loops
-        )
-        if isinstance(self.count, Constant) and self.count.value <= (
-            _TINY_RANGE if is_innermost and not self.laps else 0
-        ):
+        self.counter, self.count = counter, counter.remaining()
+        is_innermost = self.flow.loops[self.header].isdisjoint(self.flow.loops.keys() - {self.header})
+        most = _TINY_RANGE if is_innermost and not self.laps else 0
+        if isinstance(self.count, Constant) and self.count.value <= most:
             self.is_unrolled = True
-            for part in parts:
-                if isinstance(part, CursorVariable) and self.count.value > 0:
-                    heap.edit_fields(t, part, unrolled=Const(True))
+            if self.count.value > 0:
+                counter.mark_unrolled()
 
-    def _has_generator_beside(self, iterator: Variable, cursors: list[Any]) -> bool:
-        """A generator may go on after its loop, so the shortest of several cursors does not end the iteration."""
-        return len(cursors) > 1 and iteration.involves_generator(self.t, iterator)
-
-    def _remaining(self, fields: dict[Any, Variable]) -> Variable:
-        position = self.t.look(fields["position"])
-        is_start = isinstance(position, Const) and position.value == 0
-        return fields["length"] if is_start else self.t.compute(operator.sub, fields["length"], position)
-
-    def _moved(self, state: State, steps: Variable) -> None:
-        """Put the iterator of a counted loop so many steps on from where it started."""
-        t = self.t
-        for part in self.parts:
-            t.state = self.entry
-            fields = heap.fields(t, part)
-            t.state = state
-            offset = t.compute(operator.mul, steps, fields["step"]) if isinstance(part, CountVariable) else steps
-            position = t.look(fields["position"])
-            is_start = isinstance(position, Const) and position.value == 0
-            heap.edit_fields(t, part, position=offset if is_start else t.compute(operator.add, position, offset))
-
-    def _rewind(self, attempt: _Attempt, back: State) -> None:
-        """Check that an iteration took one item, and hide that, since the index stands for it."""
-        t = self.t
-        for part in self.parts:
-            t.state = attempt.start
-            before = heap.fields(t, part)
-            t.state = back
-            after = heap.fields(t, part) if part in back.heap else None
-            step = t.scalar(before["step"]).size if isinstance(part, CountVariable) else 1  # type: ignore[union-attr]
-            if after is None or t.scalar(after["position"]).size != t.scalar(before["position"]).size + step:  # type: ignore[union-attr]
-                raise _Uncounted
-            items = t.look(before["items"]) if isinstance(part, CursorVariable) else None
-            if isinstance(items, ListVariable) and back.heap.get(items) is not attempt.start.heap.get(items):
-                raise _Uncounted
-            heap.edit_fields(t, part, position=before["position"])
+    @property
+    def _trips(self) -> int | None:
+        """The number of laps in the call being traced, if that follows from the inputs."""
+        return sizes.example_of(self.count.size) if self.count else None
 
     # Attempts
 
@@ -176,8 +148,7 @@ class _Loop:
 
         def widen(location: Location, value: Value) -> Value:
             if location in known:
-                is_scalar = isinstance(value.type, Scalar)
-                self.carried[location] = Scalar.of(*value.type.classes, *known[location]) if is_scalar else value.type  # type: ignore[union-attr]
+                self.carried[location] = _covering(value.type, known[location])
             return value
 
         if known and not self.laps:
@@ -200,20 +171,19 @@ class _Loop:
         attempt = _Attempt(Block(param for _, param in params.values()), start, params)
         unrollable, own = t.unrollable, [symbol for _, p in params.values() for symbol, _ in defined_symbols(p.type)]
         with t.builder.inside(attempt.body):
-            if self.count:
+            if self.counter and self.count:
                 size = self.count.size
                 own.append(Symbol(0, size - 1, estimate=sizes.estimate_of(size) // 2))
                 attempt.index = Value(integer(own[-1].size))
                 attempt.body.params.insert(0, attempt.index)
-                self._moved(start, t.wrap(attempt.index))
+                self.counter.move(start, t.wrap(attempt.index))
             if self._may_unroll():
                 t.unrollable |= {symbol for symbol in own if symbol.example is None}
             explorer.loops += 1
             t.forks += 1
             try:
-                attempt.paths = explorer.run(
-                    explorer.advance(start.fork(), self._has_left, at_header=True), self._has_left
-                )
+                first = explorer.advance(start.fork(), self._has_left, at_header=True)
+                attempt.paths = explorer.run(first, self._has_left)
             finally:
                 explorer.loops -= 1
                 t.forks -= 1
@@ -223,12 +193,11 @@ class _Loop:
     def _may_unroll(self) -> bool:
         if self.count is None:
             return self._was_static
-        trips = sizes.example_of(self.count.size)
-        is_short = trips is not None and trips <= _MOST_UNROLLED_ON_DEMAND and self.t.history.compiles < 6
-        return is_short or self._must_track_items()
+        is_short = self._trips is not None and self._trips <= _MOST_UNROLLED_ON_DEMAND
+        return (is_short and self.t.history.compiles < _MOST_COMPILES_UNROLLING) or self._must_track_items()
 
     def _must_track_items(self) -> bool:
-        is_known = self._was_static if self.count is None else sizes.example_of(self.count.size) is not None
+        is_known = self._was_static if self.count is None else self._trips is not None
         return is_known and self.t.history.is_exhaustive
 
     def _settle(self, attempt: _Attempt) -> list[Path] | None:
@@ -240,17 +209,13 @@ class _Loop:
         matched: list[tuple[Path, dict[Location, Value]]] = []
         changed = False
         for path in backs:
-            back, pairs = path.state.fork(), {}
-
-            def note(location: Location, a: Value, b: Value, pairs: dict[Location, Any] = pairs) -> Value:
-                pairs[location] = a, b
-                return a
-
+            back = path.state.fork()
             try:
-                self._rewind(attempt, back)
-                merge.merge(t, attempt.start, back, note, keep_dead=False)
-            except _Uncounted:
-                self.parts, self.count = [], None
+                if self.counter:
+                    self.counter.rewind(attempt.start, back)
+                pairs = merge.pairs(t, attempt.start, back)
+            except Uncounted:
+                self.counter = self.count = None
                 return None
             except Mismatch as mismatch:
                 if mismatch.grown and self._should_open(mismatch.grown):
@@ -273,28 +238,20 @@ class _Loop:
         is_comprehension = self.flow.contains(self.header, list.append) or self.entry.frames[-1].is_library
         if self.count is None:
             return not self._was_static or self.laps >= _SHORT_LIST * (1 if self.t.history.compiles else 4)
-        trips = sizes.example_of(self.count.size)
-        if trips is not None and isinstance(self.count, Constant):
-            return trips > _SHORT_LIST * (2 if is_comprehension else 0.5)
-        return trips is None or trips > _SHORT_LIST or not is_comprehension or self.t.history.compiles > 1
+        if isinstance(self.count, Constant):
+            return self.count.value > (2 * _SHORT_LIST if is_comprehension else _SHORT_LIST // 2)
+        return self._trips is None or self._trips > _SHORT_LIST or not is_comprehension or self.t.history.compiles > 1
 
     def _widen(self, attempt: _Attempt, back: State, pairs: dict[Location, tuple[Value, Value]]) -> bool:
         """Carry whatever differs, with a type that covers both sides. Gives whether that changes anything."""
         own = {symbol for _, param in attempt.params.values() for symbol, _ in defined_symbols(param.type)} & self._own
-        renamed: dict[Any, Dim] = {}
+        renamed: dict[Symbol, Dim] = {}
         settled = True
         for location, (a, b) in pairs.items():
             if location not in attempt.params:
                 settled &= a is b
             elif isinstance(a.type, Array):
-                for mine, theirs in zip(a.type.shape, b.array.shape, strict=True):
-                    symbol = sizes.bare_symbol(mine)
-                    settled &= renamed.setdefault(symbol, theirs) == theirs if symbol in own else mine == theirs
-                both_dense = a.type.is_dense() and b.array.is_dense(a.type.order)
-                settled &= both_dense or all(
-                    s in (None, other) and (s is None or not sizes.free_symbols(s) & own)
-                    for s, other in zip(a.type.strides, b.array.strides, strict=True)
-                )
+                settled &= _keeps_layout(a.type, b.array, own, renamed)
             else:
                 settled &= accepts(a.type, b.type)
         if settled:
@@ -302,9 +259,7 @@ class _Loop:
         joiner = Joiner()
         for location, (a, b) in pairs.items():
             if a is not b or location in attempt.params:
-                joined = joiner.join(a.type, b.type) or a.type
-                if isinstance(joined, Scalar):
-                    joined = Scalar.of(*joined.classes, *getattr(self.carried.get(location), "classes", ()))
+                joined = _covering(joiner.join(a.type, b.type) or a.type, self.carried.get(location))
                 self.carried[location] = joined
                 self._own |= {s for s, _ in defined_symbols(joined) if not self.exporter.is_visible(s.size)}
         # The entry learns which places of real objects the body changes, and forgets variables that it overwrites.
@@ -323,15 +278,8 @@ class _Loop:
             return self._has_left(state) or self.outer_stop(state)
 
         paths = explorer.run(explorer.advance(entry, stop, at_header=True), stop)
-        return self._lapped(
-            paths,
-            static=self.is_unrolled
-            or (
-                self.count is not None
-                and sizes.example_of(self.count.size) is not None
-                and sizes.estimate_of(self.count.size) <= 2 * _SHORT_LIST
-            ),
-        )
+        is_short = self._trips is not None and self._trips <= 2 * _SHORT_LIST
+        return self._lapped(paths, static=self.is_unrolled or is_short)
 
     def _lapped(self, paths: list[Path], static: bool) -> list[Path]:
         """Count an iteration that was not made part of a region, and give up on a loop that never settles."""
@@ -341,9 +289,8 @@ class _Loop:
             if self.t.history.is_exhaustive and (static or self._must_track_items()):
                 continue
             if self.laps >= _MOST_LAPS:
-                path.state.ending = Ending(
-                    Exit.PAUSE, Abandon(Reason.TOO_LARGE, f"a loop would be unrolled over {_MOST_LAPS} times")
-                )
+                cause = Abandon(Reason.TOO_LARGE, f"a loop would be unrolled over {_MOST_LAPS} times")
+                path.state.ending = Ending(Exit.PAUSE, cause)
             elif self.laps >= _MOST_PEELED and not static:
                 path.state.ending = Ending(Exit.PAUSE, None, "the types in a loop where they keep changing")
         return paths
@@ -355,7 +302,7 @@ class _Loop:
         leaving = [path for path in attempt.paths if all(path is not back for back, _ in matched)]
         with t.builder.inside(body):
             nexts = [self._pick(matched, location, param) for location, (_, param) in attempt.params.items()]
-            stop = FALSE
+            stop: Value = FALSE
             for path in leaving:
                 stop = path.flag if stop is FALSE else t.apply(operator.or_, [stop, path.flag])
         inner, exported = defined_in(body), {}
@@ -380,34 +327,23 @@ class _Loop:
         stopped = export(stop, FALSE)
         body.params = [*([attempt.index] if attempt.index else []), *params]
         body.nodes.append(Node(Yield(), [*nexts, stop]))
-        node = Node(
-            For() if self.count else While(),
-            [*([self.count] if self.count else []), *inits],
-            (),
-            [body],
-            self.entry.position,
-        )
-        node.results = results
-        for result in results:
-            result.node = node
+        op, operands = (For(), [self.count, *inits]) if self.count else (While(), inits)
+        node = with_results(Node(op, operands, (), [body], self.entry.position), results)
         t.state = self.entry
         self.explorer.exits.catch_errors_of(node)  # For KeyboardInterrupt.
         t.builder.block.nodes.append(node)
-        t.lessons.carried[self.site] = {
-            location: getattr(type_, "classes", ()) for location, type_ in self.carried.items()
-        }
+        t.lessons.carried[self.site] = dict(self.carried)
         self._lapped(paths, static=False)
         if not self.count:
             if not paths:  # Only an exception ends it.
                 paths = [Path(self.entry.fork())]
                 paths[0].state.ending = Ending(Exit.PAUSE)
-            return [Path(paths[0].state)] if len(paths) == 1 else paths
+            return alone(paths)
         final = dict(zip(attempt.params, results, strict=False))
         spent = merge.map_values(t, self.entry, lambda location, value: final.get(location, value))
         if not paths:
             return self._after_last_item(spent)
-        paths = [Path(paths[0].state)] if len(paths) == 1 else paths
-        return self.explorer.fork(stopped, lambda: paths, lambda _: self._after_last_item(spent))
+        return self.explorer.fork(stopped, lambda: alone(paths), lambda _: self._after_last_item(spent))
 
     def _pick(self, matched: list[tuple[Path, dict[Location, Value]]], location: Location, param: Value) -> Value:
         """The next value of a slot, from whichever path came round."""
@@ -415,40 +351,33 @@ class _Loop:
         for path, values in matched[:-1]:
             if identity(values[location]) != identity(value):
                 arms = [Block(nodes=[Node(Yield(), [x])]) for x in (values[location], value)]
-                value = self.t.builder.append(
-                    Node(If(), [path.flag], [Joiner().join(values[location].type, value.type) or param.type], arms)
-                ).result
+                type_ = Joiner().join(values[location].type, value.type) or param.type
+                value = self.t.builder.append(Node(If(), [path.flag], [type_], arms)).result
         return value
 
     def _after_last_item(self, state: State) -> list[Path]:
         """Ask the iterator once more, as CPython does. Paths on which it has an item cannot happen."""
-        t, explorer = self.t, self.explorer
-        t.builder.position = state.position
-        self._moved(state, t.compute(max, self.count, 0))
-        cursors = [part for part in self.parts if isinstance(part, CursorVariable)]
-        if len(cursors) == 1:
-            heap.edit_fields(t, cursors[0], spent=Const(True))
+        t, explorer, counter = self.t, self.explorer, self.counter
+        assert counter
+        t.state, t.builder.position = state, state.position
+        counter.move(state, t.compute(max, self.count, 0))
+        if len(counter.cursors) == 1:
+            heap.edit_fields(t, counter.cursors[0], spent=Const(True))
             return explorer.advance(state, lambda _: True, at_header=True)
 
         def answered(other: State) -> bool:
-            return len(other.frames) < self.depth or (
-                len(other.frames) == self.depth and other.frames[-1].pc != self.header
-            )
+            depth = len(other.frames)
+            return depth < self.depth or (depth == self.depth and other.frames[-1].pc != self.header)
 
-        def possible(paths: list[Path]) -> list[Path]:
-            for path in paths:
-                top = path.state.frames[-1] if len(path.state.frames) == self.depth and not path.state.ending else None
-                if top and top.pc == self.header + 1 and getattr(top.stack[-1], "value", None) is not DONE:
-                    others = [other for other in paths if other is not path]
-                    return possible([Path(others[0].state)] if len(others) == 1 else others)
-            return paths
+        paths = explorer.run(explorer.advance(state, answered, at_header=True), answered)
+        return alone([path for path in paths if not self._has_item(path.state)])
 
-        return possible(explorer.run(explorer.advance(state, answered, at_header=True), answered))
+    def _has_item(self, state: State) -> bool:
+        if state.ending or len(state.frames) != self.depth or state.frames[-1].pc != self.header + 1:
+            return False
+        answer = state.frames[-1].stack[-1]
+        return not (isinstance(answer, Const) and answer.value is DONE)
 
 
 class _NoRegion(Exception):
-    pass
-
-
-class _Uncounted(Exception):
-    pass
+    """No path comes round in the state that it started in."""

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 from sot.frontend import heap
-from sot.frontend.heap import ABSENT
 from sot.frontend.state import Frame, State
 from sot.frontend.trace import Trace
 from sot.frontend.variables import (
+    ABSENT,
+    COMPLETE,
     NULL,
     Const,
     CursorVariable,
@@ -20,15 +21,16 @@ from sot.frontend.variables import (
     Mutable,
     OpenList,
     Record,
+    SetVariable,
     Table,
     Variable,
 )
-from sot.frontend.variables.containers import COMPLETE
 from sot.graph.ir import Constant, Value, identity
 from sot.graph.types import UNBOUND, Scalar, joinable
 
 Location: TypeAlias = tuple[Any, ...]
 Leaf: TypeAlias = Callable[[Location, Value, Value], Value]
+_STATIC_FIELDS = ("unrolled", "spent", "backwards", "strict")  # Of iterators.
 
 
 class Mismatch(Exception):
@@ -49,6 +51,18 @@ def merge(t: Trace, a: State, b: State, leaf: Leaf, keep_dead: bool = True) -> S
 
 def map_values(t: Trace, state: State, function: Callable[[Location, Value], Value]) -> State:
     return merge(t, state, state, lambda location, value, _: function(location, value))
+
+
+def pairs(t: Trace, a: State, b: State) -> dict[Location, tuple[Value, Value]]:
+    """The values that two matching states have in each place that will be read again."""
+    found = {}
+
+    def note(location: Location, x: Value, y: Value) -> Value:
+        found[location] = x, y
+        return x
+
+    merge(t, a, b, note, keep_dead=False)
+    return found
 
 
 class _Merger:
@@ -88,7 +102,7 @@ class _Merger:
         frame = a.copy()
         frame.stack = self.each((*location, "stack"), a.stack, b.stack)
         if a.owner and b.owner:
-            frame.owner = self.variable((*location, "owner"), a.owner, b.owner)  # type: ignore[assignment]
+            frame.owner = self.t.expect(self.variable((*location, "owner"), a.owner, b.owner), IteratorVariable)
         for slot, (x, y) in enumerate(zip(a.locals, b.locals, strict=True)):
             place = (*location, a.flow.names[slot])
             if x is None and y is None:
@@ -101,7 +115,7 @@ class _Merger:
                     self.dead.append((place, frame, slot, x, y))
         return frame
 
-    def each(self, location: Location, xs: Any, ys: Any) -> list[Variable]:
+    def each(self, location: Location, xs: Sequence[Variable], ys: Sequence[Variable]) -> list[Variable]:
         if len(xs) != len(ys):
             raise Mismatch
         return [self.variable((*location, at), x, y) for at, (x, y) in enumerate(zip(xs, ys, strict=True))]
@@ -120,7 +134,7 @@ class _Merger:
         if isinstance(a, Frame) and isinstance(b, Frame):
             return self.frame(location, a, b)
         if isinstance(a, Record) and isinstance(b, Record):
-            if a is b and a.source is not None:
+            if a.source is not None and a.source == b.source:
                 return a
             fields = self.each(location, a.fields, b.fields)
             return a if a.source is None and fields == list(a.fields) else type(a)(fields, a.cls)
@@ -132,13 +146,11 @@ class _Merger:
             return not (self.t.loader.is_loaded(a.source) and self.t.look(a) in self.t.loader.parked)
         return a is b and a is NULL
 
-    def _value(self, location: Location, a: Any, b: Any) -> Variable:
+    def _value(self, location: Location, a: Const | GraphVariable, b: Const | GraphVariable) -> Variable:
         x, y = (Constant(v.value) if isinstance(v, Const) else v.value for v in (a, b))
         if not isinstance(x.type, Scalar) and (isinstance(a, Const) or isinstance(b, Const)):
-            if x.type == y.type and (
-                a.value is b.value
-                or (isinstance(a, Const) == isinstance(b, Const) and a.cls in (str, bytes) and a.value == b.value)
-            ):
+            is_text = isinstance(a, Const) and isinstance(b, Const) and a.cls is b.cls and a.cls in (str, bytes)
+            if a.value is b.value or (is_text and a.value == b.value):
                 return a
             raise Mismatch
         if not joinable(x.type, y.type):
@@ -164,32 +176,40 @@ class _Merger:
         return a
 
     def contents(self, location: Location, a: Mutable, b: Mutable) -> Any:
-        default = self.t.loader.parked.get(a, {}) if not isinstance(a, ListVariable) else a.original
-        x, y = self.a.heap.get(a, default), self.b.heap.get(b, self.t.loader.parked.get(b, default))
+        x, y = self._held(self.a, a), self._held(self.b, b)
         if isinstance(a, ListVariable):
-            if type(x) is list and (type(y) is not list or len(x) != len(y)):
-                raise Mismatch(a, y if type(y) is list else [y["item"]])
+            if isinstance(x, list) and (not isinstance(y, list) or len(x) != len(y)):
+                raise Mismatch(a, y if isinstance(y, list) else [y["item"]])
             if type(x) is not type(y):
                 raise Mismatch
-            if type(x) is list:
+            if isinstance(x, list):
                 return self.each(location, x, y)
         elif isinstance(a, Table) and a.source is not None and COMPLETE not in x and COMPLETE not in y:
             x, y = self._aligned(a, x, y)
-        if list(x) != list(y):
+        if list(x) != list(y) or (isinstance(a, CursorVariable) and self._are_out_of_step(x, y)):
             raise Mismatch
-        if isinstance(a, CursorVariable) and self.t.constant(x["unrolled"]):
-            positions = [self.t.look(fields["position"]) for fields in (x, y)]
-            if getattr(positions[0], "value", 0) != getattr(positions[1], "value", 1):
-                raise Mismatch
+        if isinstance(a, SetVariable) and isinstance(b, SetVariable):
+            a.has_only_grown &= b.has_only_grown
         merged = {key: self._entry(a, (*location, key), key, x[key], y[key]) for key in x}
         return OpenList(merged) if isinstance(x, OpenList) else merged
+
+    def _held(self, state: State, variable: Mutable) -> Any:
+        if variable in state.heap:
+            return state.heap[variable]
+        return variable.original if isinstance(variable, ListVariable) else self.t.loader.parked.get(variable, {})
+
+    def _are_out_of_step(self, x: dict[str, Variable], y: dict[str, Variable]) -> bool:
+        """Whether two cursors of a loop that is being unrolled are at different items."""
+        if not self.t.constant(x["unrolled"]):
+            return False
+        return identity(self.t.number(x["position"])) != identity(self.t.number(y["position"]))
 
     def _entry(self, owner: Mutable, location: Location, key: Any, x: Variable, y: Variable) -> Variable:
         if x is ABSENT or y is ABSENT:
             if x is not y:
                 raise Mismatch
             return ABSENT
-        if isinstance(owner, IteratorVariable) and key in ("unrolled", "spent", "backwards", "strict"):
+        if isinstance(owner, IteratorVariable) and key in _STATIC_FIELDS:
             if self.t.constant(x) != self.t.constant(y):
                 raise Mismatch
             return x
@@ -198,7 +218,7 @@ class _Merger:
     def _aligned(self, table: Table, x: dict[Any, Variable], y: dict[Any, Variable]) -> list[dict[Any, Variable]]:
         """Two sets of changes to a real object, each filled in with the original values."""
         keys = list(x | y)
-        if not x.keys() <= y.keys() or not y.keys() <= x.keys() or list(x) != list(y):
+        if list(x) != list(y):
             added = [[key for key in side if heap.original(self.t, table, key) is ABSENT] for side in (x, y)]
             if added[0] != added[1]:
                 raise Mismatch

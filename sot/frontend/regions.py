@@ -18,11 +18,11 @@ from sot.frontend.signals import Abandon, Break, Reason, Restart, Reveal, Split
 from sot.frontend.state import Ending, Exit, State
 from sot.frontend.trace import Trace
 from sot.graph import sizes
-from sot.graph.control import If, Yield
-from sot.graph.ir import Block, Constant, Node, Undefined, Value, identity
+from sot.graph.control import If, Return, Yield
+from sot.graph.ir import Block, Constant, Node, Position, Undefined, Value, identity
 from sot.graph.sizes import Dim, Symbol
 from sot.graph.types import BOOL, Array, Joiner, Scalar, Type
-from sot.ops.scalars import HasClass, Narrow
+from sot.ops.scalars import Apply, HasClass, Narrow, classes_of
 
 MAX_STEPS = 300_000
 _PATIENCE = 30  # How much longer a trace may run when there is nothing to fall back on.
@@ -41,7 +41,10 @@ class Path:
 
 
 class Unroll(Exception):
-    """The counter of an enclosing loop is needed as a constant. Its one argument is the symbols involved."""
+    """The counter of an enclosing loop is needed as a constant."""
+
+    def __init__(self, symbols: frozenset[Symbol]) -> None:
+        self.symbols = symbols
 
 
 class Exporter:
@@ -73,6 +76,18 @@ class Exporter:
 
 def defined_in(block: Block) -> set[Value]:
     return {*block.params, *(result for node in block.nodes for result in node.results)}
+
+
+def with_results(node: Node, results: list[Value]) -> Node:
+    node.results = results
+    for result in results:
+        result.node = node
+    return node
+
+
+def alone(paths: list[Path]) -> list[Path]:
+    """The paths that are possible from here on. If there is only one, it needs no flag."""
+    return [Path(paths[0].state)] if len(paths) == 1 else paths
 
 
 class Explorer:
@@ -118,7 +133,7 @@ class Explorer:
             return start in places and at_join and state.place > start
 
         def rest(leaders: list[Path]) -> list[Path]:
-            following = [Path(others[0].state)] if len(others) == 1 else others
+            following = alone(others)
             if not leaders or self.t.forks > _DEEPEST_ELSE:
                 return following
             lead = min(map(_place, leaders))
@@ -150,19 +165,20 @@ class Explorer:
 
     def _check_limits(self, state: State) -> None:
         t = self.t
-        if t.lessons.abandon:
-            if state.frames[-1].instruction.offset is not None:
-                raise t.lessons.abandon
-            if isinstance(state.frames[-1].instruction, evaluator.CALLS):
-                raise Break(t.lessons.abandon.reason, t.lessons.abandon.subject)
+        if cause := t.lessons.abandon:
+            frame = state.frames[-1]
+            # CPython can take over only between its own instructions, and not in the middle of an iterator's step.
+            if frame.instruction.offset is not None and not frame.owner:
+                raise Abandon(cause.reason, cause.subject)
+            if isinstance(frame.instruction, evaluator.CALLS) and not frame.owner:
+                raise Break(cause.reason, cause.subject)
         elif t.steps > MAX_STEPS * (_PATIENCE if t.history.is_exhaustive else 1) or t.forks > _DEEPEST_REGION:
             codes = [frame.flow for frame in state.frames if not frame.is_library]
             if len(set(codes)) < len(codes) and not t.lessons.no_recursion:
                 t.lessons.no_recursion = True
             else:
-                t.lessons.abandon = Abandon(
-                    Reason.TOO_LARGE, "the function is too long or too deeply nested to compile"
-                )
+                problem = "the function is too long or too deeply nested to compile"
+                t.lessons.abandon = Abandon(Reason.TOO_LARGE, problem)
             raise Restart
 
     def _pause(self, state: State, signal: Break | Reveal) -> None:
@@ -178,24 +194,21 @@ class Explorer:
 
     def _choose(self, state: State, choice: Choice) -> list[Path]:
         other = state.fork()
-        evaluator.go_to(state.frames[-1], state.frames[-1].pc + 1)
-        evaluator.go_to(other.frames[-1], choice.target)
+        state.frames[-1].go_to(state.frames[-1].pc + 1)
+        other.frames[-1].go_to(choice.target)
         negated = self.negation(choice.condition)
         flags = (negated, choice.condition) if choice.when else (choice.condition, negated)
         return [Path(state, flags[0]), Path(other, flags[1])]
 
     def negation(self, condition: Value) -> Value:
-        if (
-            condition.node
-            and getattr(condition.op, "function", None) is operator.not_
-            and condition.node.operands[0].type == BOOL
-        ):
-            return condition.node.operands[0]
+        node = condition.node
+        if node and node.op == Apply(operator.not_) and node.operands[0].type == BOOL:
+            return node.operands[0]
         return self.t.apply(operator.not_, [condition])
 
     def _split(self, state: State, value: Value, stop: Stop) -> list[Path]:
         """Evaluate the instruction once for a scalar's first class, and once for its others."""
-        t, classes = self.t, value.type.classes  # type: ignore[union-attr]
+        t, classes = self.t, classes_of(value)
 
         def narrowed(subset: tuple[type, ...]) -> list[Path]:
             narrow = Constant(None) if subset == (type(None),) else t.builder.emit(Narrow(subset), value)
@@ -227,9 +240,8 @@ class Explorer:
         kept, closed = blocks if first or (not second and not _is_terminated(blocks[1])) else blocks[::-1]
         if _is_terminated(closed):
             empty = Block(nodes=[Node(Yield())])
-            t.builder.block.nodes.append(
-                Node(If(), [condition], (), [empty, closed] if kept is blocks[0] else [closed, empty], position)
-            )
+            arms = [empty, closed] if kept is blocks[0] else [closed, empty]
+            t.builder.block.nodes.append(Node(If(), [condition], (), arms, position))
         t.builder.block.nodes += kept.nodes
         return first or second
 
@@ -239,7 +251,7 @@ def _place(path: Path) -> tuple[float, ...]:
 
 
 def _is_terminated(block: Block) -> bool:
-    return bool(block.nodes) and block.terminator.op.name == "return"
+    return bool(block.nodes) and isinstance(block.terminator.op, Return)
 
 
 class _Join:
@@ -293,15 +305,13 @@ class _Join:
             self.explorer.t, state, lambda _, value: self.slot(*((None, value) if arm else (value, None)))
         )
 
-    def paths(self, first: list[Path], second: list[Path], position: object) -> list[Path]:
+    def paths(self, first: list[Path], second: list[Path], position: Position | None) -> list[Path]:
         pairs = list(self._pairs(first, second))
         paths = [Path(state, self._flag(a, b) if len(pairs) > 1 else TRUE) for state, a, b in pairs]
         if self.slots or any(block.nodes for block in self.blocks):
-            node = Node(If(), [self.condition], (), self.blocks, position)  # type: ignore[arg-type]
+            node = Node(If(), [self.condition], (), self.blocks, position)
             for arm, block in enumerate(self.blocks):
                 block.nodes.append(Node(Yield(), [slot[arm] for slot in self.slots.values()]))
-            node.results = [result for *_, result in self.slots.values()]
-            for result in node.results:
-                result.node = node
-            self.explorer.t.builder.block.nodes.append(node)
+            results = [result for *_, result in self.slots.values()]
+            self.explorer.t.builder.block.nodes.append(with_results(node, results))
         return paths

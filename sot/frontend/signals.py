@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import enum
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from sot.frontend.variables import GraphVariable, Variable
+from sot.frontend.variables import GraphVariable, ObjectVariable, Variable
+from sot.graph.sizes import Dim
 
 
 class Reason(enum.Enum):
@@ -54,7 +55,7 @@ def unsupported(subject: str) -> Break:
 class Reveal(Exception):
     """Run the graph up to here, then go on tracing with real values. Not a graph break: CPython runs nothing."""
 
-    def __init__(self, subject: str, size: Any = None) -> None:
+    def __init__(self, subject: str, size: Dim | None = None) -> None:
         self.subject, self.size = subject, size
 
 
@@ -68,7 +69,7 @@ class Split(Exception):
 class Thrown(Exception):
     """The instruction raises an exception, and that is known at compile time."""
 
-    def __init__(self, error: Variable) -> None:
+    def __init__(self, error: ObjectVariable) -> None:
         self.error = error
 
 

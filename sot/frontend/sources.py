@@ -6,6 +6,7 @@ import dataclasses
 import functools
 import keyword
 import operator
+import types
 from collections.abc import Callable
 from typing import Any
 
@@ -33,7 +34,8 @@ class Argument(Source):
 
     index: int
     name: str
-    on_stack: bool = False
+    may_be_parked: bool = False
+    is_typed: bool = False  # Whether its class is the same on every call.
 
     def python(self, names: Any, *parts: str) -> str:
         return f"v{self.index}"
@@ -119,6 +121,10 @@ class Examples:
         self._arguments = arguments
         self._values: dict[Source, Any] = {}
 
+    def forget(self) -> None:
+        self._arguments = ()
+        self._values.clear()
+
     def __getitem__(self, source: Source) -> Any:
         if isinstance(source, Fixed):
             return source.value
@@ -142,7 +148,7 @@ def describe(source: Source) -> str:
     match source:
         case Argument(name=name):
             return name
-        case Computed(operator.getitem, (Fixed(value=dict() | type()), Fixed(value=str() as name))):
+        case Computed(operator.getitem, (Fixed(value=dict() | types.MappingProxyType()), Fixed(value=str() as name))):
             return name
         case Computed(operator.getitem, (Attribute(base, "__dict__"), Fixed(value=str() as name))):
             return f"{describe(base)}.{name}"

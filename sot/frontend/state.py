@@ -5,7 +5,7 @@ from __future__ import annotations
 import copy
 import enum
 import math
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from sot.frontend.flow import Flow
 from sot.frontend.instructions import Instruction
@@ -13,6 +13,8 @@ from sot.frontend.signals import Break
 from sot.frontend.variables import NONE, IteratorVariable, Mutable, Variable
 from sot.graph.ir import Position, Value
 
+Kind = TypeVar("Kind", bound=Mutable)
+Site: TypeAlias = tuple[tuple[Flow, int], ...]  # An instruction, and the calls that led to it.
 _OWN_PACKAGE = __name__.partition(".")[0] + "."
 
 
@@ -40,6 +42,15 @@ class Frame(Variable):
     def instruction(self) -> Instruction:
         return self.flow.instructions[self.pc]
 
+    def go_to(self, pc: int) -> None:
+        self.came_round = pc in self.flow.loops and self.pc in self.flow.loops[pc]
+        self.pc = pc
+
+    def deliver(self, result: Variable) -> None:
+        """Finish an instruction that has popped its operands."""
+        self.stack.append(result)
+        self.go_to(self.pc + 1)
+
     def copy(self) -> Frame:
         twin = copy.copy(self)
         twin.locals, twin.stack = self.locals.copy(), self.stack.copy()
@@ -64,7 +75,7 @@ class State:
     def __init__(self, frames: list[Frame]) -> None:
         self.frames = frames
         self.heap: dict[Mutable, Any] = {}
-        self.handles: dict[Mutable, Value] = {}  # The real objects of the virtual ones that have escaped.
+        self.handles: dict[Variable, Value] = {}  # The real objects of the virtual ones that have escaped.
         self.handled: Variable = NONE
         self.scopes: tuple[Variable, ...] = ()  # Entered errstates, and generators that owe a `finally`.
         self.errstate: tuple[tuple[str, str], ...] = ()
@@ -79,7 +90,7 @@ class State:
         twin._owned, self._owned = set(), set()
         return twin
 
-    def new(self, variable: Any, contents: Any) -> Any:
+    def new(self, variable: Kind, contents: Any) -> Kind:
         self.heap[variable] = contents
         self._owned.add(variable)
         return variable
@@ -99,11 +110,11 @@ class State:
         return (*ranks[:-1], top.flow.last_rank[top.pc] + 0.5 if top.came_round else ranks[-1])
 
     @property
-    def site(self) -> tuple[tuple[Flow, int], ...]:
+    def site(self) -> Site:
         return tuple((frame.flow, frame.pc) for frame in self.frames)
 
     @property
-    def outer_site(self) -> tuple[tuple[Flow, int], ...]:
+    def outer_site(self) -> Site:
         """The site of the call that the user wrote, or of the entry, when polyfills are running on its behalf."""
         depth = max((at for at, frame in enumerate(self.frames) if not frame.is_library), default=0)
         return self.site[: depth + 1]

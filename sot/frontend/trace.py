@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import dataclasses
 import operator
-from typing import Any
+from collections.abc import Hashable
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from sot.frontend.signals import Abandon, Break, Reason, Reveal, Split, TailCall
 from sot.frontend.sources import Examples, Fixed, Source, computed, describe
 from sot.frontend.state import State
 from sot.frontend.variables import (
+    ClassTable,
     Const,
     GraphVariable,
     Lazy,
@@ -27,23 +29,29 @@ from sot.frontend.variables import (
 from sot.graph import sizes
 from sot.graph.builder import Builder
 from sot.graph.ir import Block, Constant, Unsupported, Value
-from sot.graph.sizes import Size
+from sot.graph.sizes import Dim, Size
 from sot.graph.types import BOOL, Array, Scalar
-from sot.ops.scalars import Apply
+from sot.ops.scalars import Apply, classes_of
 from sot.ops.spelling import COMPARISONS
 
+Kind = TypeVar("Kind", bound=Variable)
 _MOST_COMPILES_WITH_ASSUMPTIONS = 12
+
+
+def int_size(value: Value) -> Dim | None:
+    """The value of a Python int as a size; None for anything else."""
+    return value.type.size if isinstance(value.type, Scalar) else None
 
 
 @dataclasses.dataclass
 class Lessons:
     """What earlier attempts at the same segment found out."""
 
-    native_calls: dict[Any, Break] = dataclasses.field(default_factory=dict)  # By site.
+    native_calls: dict[Hashable, Break] = dataclasses.field(default_factory=dict)  # By site.
     always_guard_branches: bool = False
     no_recursion: bool = False
-    unrolled: set[Any] = dataclasses.field(default_factory=set)  # The sites of loops.
-    carried: dict[Any, Any] = dataclasses.field(default_factory=dict)  # By site, then location: the classes.
+    unrolled: set[Hashable] = dataclasses.field(default_factory=set)  # The sites of loops.
+    carried: dict[Hashable, Any] = dataclasses.field(default_factory=dict)  # By site, then location: the classes.
     abandon: Abandon | None = None  # Hand the innermost frame to CPython at once.
 
 
@@ -61,7 +69,7 @@ class Trace:
         self.branchings = 0  # How many of those are branches rather than loops.
         self.changed_classes: set[type | None] = set()  # Those of the real objects that are changed.
         self.unrollable: frozenset[sizes.Symbol] = frozenset()  # The counters of enclosing short loops.
-        self.class_tables: dict[type, Any] = {}
+        self.class_tables: dict[type, ClassTable] = {}
 
     def _assume(self, nonnegative: Size) -> bool:
         self.choices.append(nonnegative)
@@ -83,6 +91,21 @@ class Trace:
     def look(self, variable: Variable) -> Variable:
         """A variable that can be inspected."""
         return self.loader.load(variable.source) if type(variable) is Lazy else variable
+
+    def look_as(self, variable: Variable, kind: type[Kind]) -> Kind | None:
+        variable = self.look(variable)
+        return variable if isinstance(variable, kind) else None
+
+    def expect(self, variable: Variable, kind: type[Kind]) -> Kind:
+        """As `look`, for a variable that can be of only one kind."""
+        variable = self.look(variable)
+        assert isinstance(variable, kind), f"a {type(variable).__name__} is no {kind.__name__}"
+        return variable
+
+    def equals(self, variable: Variable, value: int | str) -> bool:
+        """Whether a variable is known to have this value."""
+        known = self.look_as(variable, Const)
+        return known is not None and known.value == value
 
     def wrap(self, value: Value) -> Variable:
         return constant(value.value) if type(value) is Constant else GraphVariable(value)
@@ -106,7 +129,7 @@ class Trace:
     def source_of(self, value: Value) -> Source | None:
         if isinstance(value, Constant):
             return Fixed(value.value)
-        size = getattr(value.type, "size", None) if isinstance(value.type, Scalar) else None
+        size = int_size(value)
         if size is not None and sizes.example_of(size) is not None:
             return self.loader.size_source(size)
         return None if isinstance(value.type, Array) else self.loader.known.get(value)
@@ -124,23 +147,26 @@ class Trace:
 
     def wants_unrolling(self, index: Variable) -> bool:
         """Whether unrolling an enclosing loop would make `index` a constant."""
-        size = getattr(index.value.type, "size", None) if isinstance(index, GraphVariable) else None
+        size = int_size(index.value) if isinstance(index, GraphVariable) else None
         return size is not None and not self.unrollable.isdisjoint(sizes.free_symbols(size))
 
     def not_constant(self, value: Value) -> Exception:
         if source := self.source_of(value):
             return Break(Reason.CHANGING_VALUE, f"the use of {describe(source)}")
-        return Reveal("a value that has to be constant", getattr(value.type, "size", None))
+        return Reveal("a value that has to be constant", int_size(value))
 
     def constant(self, variable: Variable) -> Any:
         """The Python value of an immutable variable, guarded if it came from outside."""
         match variable := self.look(variable):
             case Const():
                 return variable.value
+            case TupleVariable(source=Fixed() as source):
+                return source.value
             case TupleVariable() if variable.cls is tuple:
                 return tuple(map(self.constant, variable.fields))
             case TupleVariable():
-                return tuple.__new__(variable.cls, map(self.constant, variable.fields))  # type: ignore[arg-type]
+                named_tuple: Any = variable.cls
+                return tuple.__new__(named_tuple, map(self.constant, variable.fields))
             case SliceVariable() | RangeVariable() | TextVariable():
                 return variable.build(*map(self.constant, variable.fields))
             case GraphVariable() if not isinstance(variable.value.type, Array):
@@ -159,6 +185,10 @@ class Trace:
             return value if isinstance(value.type, Scalar) else None
         return None
 
+    def array(self, variable: Variable) -> Value | None:
+        found = self.look_as(variable, GraphVariable)
+        return found.value if found and isinstance(found.value.type, Array) else None
+
     def number(self, variable: Variable) -> Value:
         """As `scalar`, for a variable that has to be one."""
         if (value := self.scalar(variable)) is None:
@@ -167,19 +197,16 @@ class Trace:
 
     def compute(self, function: Any, *operands: Any) -> Variable:
         """An operation on scalars that cannot fail for these classes."""
-        values = [
-            self.scalar(x) if isinstance(x, Variable) else x if isinstance(x, Value) else Constant(x) for x in operands
-        ]
-        if any(value is None for value in values):
-            raise unsupported("this operand")
-        return self.wrap(self.apply(function, values))  # type: ignore[arg-type]
+        values = [self.number(x) if isinstance(x, Variable) else _as_value(x) for x in operands]
+        return self.wrap(self.apply(function, values))
 
     def apply(self, function: Any, values: list[Value]) -> Value:
-        if all(isinstance(value, Constant) for value in values):
-            return Constant(function(*(value.value for value in values)))  # type: ignore[attr-defined]
+        constants = [value.value for value in values if isinstance(value, Constant)]
+        if len(constants) == len(values):
+            return Constant(function(*constants))
         if function is bool and values[0].type == BOOL:
             return values[0]
-        known = [getattr(value.type, "size", None) for value in values]
+        known = [int_size(value) for value in values]
         if function in COMPARISONS and None not in known and (answer := _decide(function, *known)) is not None:
             return Constant(answer)
         try:
@@ -195,11 +222,7 @@ class Trace:
         parts = [self.source_of(operand) for operand in node.operands]
         # A guard must be quiet and quick, and it runs even if this path does not.
         explosive = node.op.function in (operator.pow, operator.lshift) and self.forks
-        classes = [cls for value in (*node.operands, result) for cls in value.type.classes]  # type: ignore[union-attr]
-        may_warn = node.op.function not in (*COMPARISONS, bool, operator.index) and any(
-            issubclass(cls, np.generic) for cls in classes
-        )
-        if None in parts or explosive or may_warn:
+        if None in parts or explosive or _may_warn(node.op.function, [*node.operands, result]):
             return result
         source = computed(node.op.function, *parts)
         try:
@@ -210,10 +233,19 @@ class Trace:
         if isinstance(result.type, Scalar) and result.type.only is None:
             self.choices.append(guard(Test.HAS_TYPE, source, type(example)))
             result.type = Scalar.of(type(example))
-        symbol = sizes.bare_symbol(getattr(result.type, "size", None))
+        symbol = sizes.bare_symbol(int_size(result))
         if symbol and symbol.example is None:
             symbol.example, symbol.estimate, symbol.source = example, example, source
         return result
+
+
+def _as_value(operand: Any) -> Value:
+    return operand if isinstance(operand, Value) else Constant(operand)
+
+
+def _may_warn(function: Any, values: list[Value]) -> bool:
+    is_numpy = any(issubclass(cls, np.generic) for value in values for cls in classes_of(value))
+    return is_numpy and function not in (*COMPARISONS, bool, operator.index)
 
 
 def _decide(comparison: Any, a: Any, b: Any) -> bool | None:

@@ -8,7 +8,7 @@ import sys
 from collections.abc import Iterable
 from typing import Any
 
-from sot.frontend.intrinsics import DONE, MISSING, natively
+from sot.frontend.intrinsics import DONE, MISSING, is_simulated, natively
 from sot.frontend.polyfills.registry import polyfill
 
 COMPENSATES_FLOATS = sys.version_info >= (3, 12)
@@ -18,7 +18,7 @@ COMPENSATES_MORE = sys.version_info >= (3, 14)  # Complex numbers, and ints amon
 @polyfill(sum)
 def sum_(iterable: Iterable[Any], /, start: Any = 0) -> Any:
     """As in CPython, there is a phase for ints, then one for floats, then one for anything, and no way back."""
-    if isinstance(start, (str, bytes, bytearray)):
+    if isinstance(start, (str, bytes, bytearray)) or not is_simulated(iterable):
         return natively(sum, iterable, start)
     items, total = iter(iterable), start
     if COMPENSATES_FLOATS:
@@ -57,6 +57,8 @@ def _corrected(total: float, error: float) -> float:
 def _extreme(builtin: Any, first: Any, rest: tuple[Any, ...], key: Any, default: Any) -> Any:
     if rest and default is not MISSING:
         return natively(builtin, first, *rest, default=default)
+    if not rest and not is_simulated(first):
+        return natively(builtin, first, key=key, **({} if default is MISSING else {"default": default}))
     items = iter((first, *rest) if rest else first)
     best = next(items, DONE)
     if best is DONE:
@@ -81,7 +83,9 @@ def min_(first: Any, /, *rest: Any, key: Any = None, default: Any = MISSING) -> 
 
 @polyfill(any)
 def any_(iterable: Iterable[Any], /) -> bool:
-    for item in iterable:  # noqa: SIM110
+    if not is_simulated(iterable):
+        return natively(any, iterable)
+    for item in iterable:
         if item:
             return True
     return False
@@ -89,7 +93,9 @@ def any_(iterable: Iterable[Any], /) -> bool:
 
 @polyfill(all)
 def all_(iterable: Iterable[Any], /) -> bool:
-    for item in iterable:  # noqa: SIM110
+    if not is_simulated(iterable):
+        return natively(all, iterable)
+    for item in iterable:
         if not item:
             return False
     return True
@@ -104,7 +110,7 @@ def prod(iterable: Iterable[Any], /, *, start: Any = 1) -> Any:
 
 @polyfill(functools.reduce)
 def reduce(function: Any, iterable: Iterable[Any], initial: Any = MISSING, /) -> Any:
-    if not hasattr(type(iterable), "__iter__"):
+    if not is_simulated(iterable):
         return natively(functools.reduce, function, iterable, *(() if initial is MISSING else (initial,)))
     items = iter(iterable)
     total = next(items, DONE) if initial is MISSING else initial

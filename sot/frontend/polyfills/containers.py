@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import itertools
+import math
 import operator
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
-from sot.frontend.intrinsics import MISSING, natively
+from sot.frontend.intrinsics import MISSING, build_set, is_simulated, natively
 from sot.frontend.polyfills.registry import polyfill
 
 
@@ -30,7 +31,7 @@ def join(separator: str, parts: Iterable[str]) -> str:
 
 @polyfill(list.extend)
 def extend(items: list[Any], more: Iterable[Any], /) -> None:
-    if type(items) is not list or more is items:
+    if type(items) is not list or more is items or not is_simulated(more):
         return natively(list.extend, items, more)
     for item in more:
         items.append(item)
@@ -64,6 +65,13 @@ def is_same_object(a: Any, b: Any) -> bool:
     return a is b
 
 
+def _plain(items: Any) -> Any:
+    """A list or a tuple, without whatever methods a subclass has put in place of its own."""
+    if type(items) in (list, tuple):
+        return items
+    return natively(list.copy, items) if isinstance(items, list) else natively(tuple.__add__, (), items)
+
+
 def position_of(items: Any, wanted: Any) -> int:
     for at, item in enumerate(items):
         if is_same_object(item, wanted) or item == wanted:
@@ -72,7 +80,7 @@ def position_of(items: Any, wanted: Any) -> int:
 
 
 def scan_for(items: Any, wanted: Any) -> bool:
-    for item in items:  # noqa: SIM110
+    for item in items:
         if is_same_object(item, wanted) or item == wanted:
             return True
     return False
@@ -80,14 +88,14 @@ def scan_for(items: Any, wanted: Any) -> bool:
 
 @polyfill(list.index, tuple.index)
 def index(items: Any, wanted: Any, /) -> int:
-    at = position_of(items, wanted)
-    return at if at >= 0 else natively(items[:0].index, wanted)
+    at = position_of(_plain(items), wanted)
+    return at if at >= 0 else natively(_plain(items)[:0].index, wanted)
 
 
 @polyfill(list.count, tuple.count)
 def count(items: Any, wanted: Any, /) -> int:
     total = 0
-    for item in items:
+    for item in _plain(items):
         if is_same_object(item, wanted) or item == wanted:
             total += 1
     return total
@@ -95,6 +103,8 @@ def count(items: Any, wanted: Any, /) -> int:
 
 @polyfill(list.remove)
 def remove(items: list[Any], wanted: Any, /) -> None:
+    if type(items) is not list:
+        return natively(list.remove, items, wanted)
     at = position_of(items, wanted)
     if at < 0:
         raise ValueError("list.remove(x): x not in list")
@@ -105,25 +115,32 @@ def compare_sequences(compare: Any, a: Any, b: Any, are_lists: bool) -> Any:
     tests_equality = compare is operator.eq or compare is operator.ne
     if are_lists and tests_equality and len(a) != len(b):
         return compare is operator.ne
-    for x, y in zip(a, b):  # noqa: B905
+    for x, y in zip(a, b):
         if not (is_same_object(x, y) or x == y):
             return compare is operator.ne if tests_equality else compare(x, y)
     return compare(len(a), len(b))
 
 
-def sort_order(keys: list[Any], reverse: bool) -> list[int]:
-    return sorted(range(len(keys)), key=keys.__getitem__, reverse=reverse)
+def float_sum(items: Iterable[Any]) -> float:
+    return math.fsum(list(items))
+
+
+def arranged(items: list[Any], keys: list[Any], reverse: bool) -> list[Any]:
+    return [items[at] for at in sorted(range(len(keys)), key=keys.__getitem__, reverse=reverse)]
 
 
 @polyfill(sorted)
 def sorted_(iterable: Iterable[Any], /, *, key: Any = None, reverse: Any = False) -> list[Any]:
+    if type(reverse) is not bool:
+        return natively(sorted, iterable, key=key, reverse=reverse)
     items = list(iterable)
-    keys = items if key is None else [key(item) for item in items]
-    return [items[at] for at in sort_order(keys, reverse)]
+    return arranged(items, items if key is None else [key(item) for item in items], reverse)
 
 
 @polyfill(list.sort)
 def sort(items: list[Any], /, *, key: Any = None, reverse: Any = False) -> None:
+    if type(items) is not list:
+        return natively(list.sort, items, key=key, reverse=reverse)
     items[:] = sorted(items, key=key, reverse=reverse)
 
 
@@ -164,22 +181,22 @@ def in_range(numbers: range, value: int) -> bool:
     return offset % numbers.step == 0 and 0 <= offset // numbers.step < len(numbers)
 
 
-def make_grid(cls: type, ranges: tuple[range, ...]) -> Any:
-    return cls(*map(len, ranges))
+def make_grid(*ranges: range) -> Any:
+    return np.ndindex(*map(len, ranges))
 
 
 def index_grid(*shape: Any) -> Any:
     for extent in shape:
         if not isinstance(extent, int | np.integer) or extent < 0:
             return natively(np.ndindex, *shape)
-    return make_grid(np.ndindex, tuple([range(extent) for extent in shape]))
+    return make_grid(*[range(extent) for extent in shape])
 
 
 # Dicts and sets
 
 
 def scan_table(keys: tuple[Any, ...], values: tuple[Any, ...], wanted: Any, default: Any) -> Any:
-    for key, value in zip(keys, values):  # noqa: B905
+    for key, value in zip(keys, values):
         if isinstance(key, (int, float, np.number)) and wanted == key:
             return value
     return default
@@ -205,7 +222,7 @@ def update(table: dict[Any, Any], source: Any, /, **more: Any) -> None:
         for key in list(source.keys()):
             table[key] = source[key]
         return table.update(**more)
-    if type(table) is not dict or hasattr(source, "keys"):
+    if type(table) is not dict or not is_simulated(source) or hasattr(source, "keys"):
         return natively(dict.update, table, source, **more)
     for at, pair in enumerate(source):
         if type(pair) not in (tuple, list) or len(pair) != 2:
@@ -263,24 +280,37 @@ def clear(table: dict[Any, Any], /) -> None:
         del table[key]
 
 
-def equal_dicts(a: dict[Any, Any], b: dict[Any, Any]) -> bool:
+def compare_dicts(a: dict[Any, Any], b: dict[Any, Any], if_equal: bool) -> bool:
     if len(a) != len(b):
-        return False
-    return all(key in b and (is_same_object(value, b[key]) or value == b[key]) for key, value in a.items())
+        return not if_equal
+    return all(key in b and (is_same_object(x, b[key]) or x == b[key]) for key, x in a.items()) == if_equal
 
 
 @polyfill(set)
 def set_(items: Iterable[Any] = (), /) -> set[Any]:
-    return items.copy() if type(items) is set else {item for item in items}
+    members = build_set()
+    members.update(items)
+    return members
 
 
 @polyfill(set.update)
-def update_set(members: set[Any], items: Iterable[Any], /) -> None:
-    for item in items:
-        members.add(item)
+def update_set(members: set[Any], /, *iterables: Iterable[Any]) -> None:
+    for items in iterables:
+        if type(members) is not set or not is_simulated(items):
+            natively(set.update, members, items)
+            continue
+        for item in items:
+            members.add(item)
 
 
 @polyfill(set.discard)
 def discard(members: set[Any], item: Any, /) -> None:
-    if item in members:
+    if type(members) is not set:
+        natively(set.discard, members, item)
+    elif item in members:
         members.remove(item)
+
+
+@polyfill(frozenset)
+def frozenset_(items: Iterable[Any], /) -> frozenset[Any]:
+    return natively(frozenset, items) if type(items) in (set, frozenset) else frozenset(set(items))

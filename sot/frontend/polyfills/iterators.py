@@ -10,14 +10,18 @@ from typing import Any
 
 from sot.frontend import intrinsics
 from sot.frontend.intrinsics import DONE, natively
+from sot.frontend.polyfills.containers import is_same_object
 from sot.frontend.polyfills.registry import polyfill
+from sot.frontend.variables import EnumerateVariable, FilterVariable, MapVariable, ZipVariable
 
 MAP_TAKES_STRICT = sys.version_info >= (3, 14)
 CLOSE_RETURNS_VALUE = sys.version_info >= (3, 13)
+_KINDS = {kind.cls: kind for kind in (MapVariable, ZipVariable, FilterVariable, EnumerateVariable)}
 
 
 def make(cls: Any, *parts: Any) -> Any:
-    """Has a model that always applies, like the other functions here with no body."""
+    """A map, zip, filter or enumerate, from its fields."""
+    return _KINDS[cls].build(cls, *parts)
 
 
 def take(cursor: Any) -> Any:
@@ -26,6 +30,9 @@ def take(cursor: Any) -> Any:
 
 def finish(cursor: Any) -> Any:
     return next(cursor, DONE)
+
+
+# CPython never takes over where the next four are called, so their models are all there is to them.
 
 
 def count_one(iterator: Any) -> Any:
@@ -77,11 +84,11 @@ def next_or(iterator: Any, *default: Any) -> Any:
     return default[0]
 
 
-def next_of_object(method: Any, iterator: Any) -> Any:
+def next_of_object(method: Any, iterator: Any, default: Any) -> Any:
     try:
         return method(iterator)
     except StopIteration:
-        return DONE
+        return default
 
 
 def next_of_cursor(cursor: Any, has_more: bool) -> Any:
@@ -106,9 +113,7 @@ def next_of_zip(name: str, strict: bool, iterators: tuple[Any, ...]) -> Any:
 def _check_even(name: str, ended: int, iterators: tuple[Any, ...]) -> Any:
     if ended:
         raise _uneven(name, ended, "shorter")
-    at = 0
-    for iterator in iterators[1:]:
-        at += 1  # noqa: SIM113
+    for at, iterator in enumerate(iterators[1:], 1):
         if next(iterator, DONE) is not DONE:
             raise _uneven(name, at, "longer")
     return DONE
@@ -160,7 +165,7 @@ def until(function: Any, sentinel: Any) -> Iterator[Any]:
             item = function()
         except StopIteration:
             return
-        if item is sentinel or item == sentinel:
+        if is_same_object(item, sentinel) or sentinel == item:
             return
         yield item
 
@@ -191,10 +196,11 @@ def send(generator: Any, value: Any) -> Any:
     return _yielded(generator, resume(generator, value))
 
 
-def throw(generator: Any, error: Any, value: Any = None, traceback: Any = None) -> Any:
-    if value is not None and not isinstance(value, error):
-        return natively(generator.throw, error, value, traceback)
-    return _yielded(generator, resume_with_error(generator, intrinsics.as_exception(error if value is None else value)))
+def throw(generator: Any, error: Any, *more: Any) -> Any:
+    is_class = isinstance(error, type) and issubclass(error, BaseException)
+    if more or not (is_class or isinstance(error, BaseException)):
+        return natively(generator.throw, error, *more)
+    return _yielded(generator, resume_with_error(generator, intrinsics.as_exception(error)))
 
 
 def close(generator: Any) -> Any:

@@ -16,14 +16,38 @@ from sot.frontend.polyfills.registry import polyfill
 
 @polyfill(itertools.chain)
 def chain(*iterables: Iterable[Any]) -> Iterator[Any]:
-    for iterable in iterables:
-        for item in iterable:  # noqa: UP028
+    return flatten(iterables)
+
+
+def flatten(iterables: Iterable[Iterable[Any]], /) -> Iterator[Any]:
+    return (item for iterable in iterables for item in iterable)
+
+
+@polyfill(itertools.cycle)
+def cycle(iterable: Iterable[Any], /) -> Iterator[Any]:
+    return _cycle(iterable) if type(iterable) in (tuple, range, str) else _cycle_saved(iter(iterable))
+
+
+def _cycle(items: Any) -> Iterator[Any]:
+    while items:
+        for item in items:
             yield item
 
 
+def _cycle_saved(items: Iterator[Any]) -> Iterator[Any]:
+    saved = []
+    for item in items:
+        saved.append(item)
+        yield item
+    for item in _cycle(saved):
+        yield item
+
+
 @polyfill(itertools.repeat)
-def repeat(object: Any, times: Any = DONE) -> Iterator[Any]:
-    return (object for _ in (itertools.count() if times is DONE else range(times)))
+def repeat(object: Any, times: Any = MISSING) -> Iterator[Any]:
+    if times is MISSING:
+        return (object for _ in itertools.count())
+    return (object for _ in range(times)) if type(times) is int else natively(itertools.repeat, object, times)
 
 
 @polyfill(itertools.accumulate)
@@ -49,7 +73,7 @@ def islice(iterable: Iterable[Any], first: Any, /, *more: Any) -> Iterator[Any]:
 
 
 def _islice(items: Iterator[Any], start: int, stop: int | None, step: int) -> Iterator[Any]:
-    for at, item in zip(itertools.count() if stop is None else range(max(start, stop)), items):  # noqa: B905
+    for at, item in zip(itertools.count() if stop is None else range(max(start, stop)), items):
         if at >= start and (at - start) % step == 0:
             yield item
 
@@ -64,7 +88,7 @@ def _zip_longest(iterators: list[Any], fill: Any) -> Iterator[Any]:
         items = [MISSING if iterator is None else next(iterator, MISSING) for iterator in iterators]
         if all(item is MISSING for item in items):
             return
-        iterators = [None if item is MISSING else iterator for item, iterator in zip(items, iterators)]  # noqa: B905
+        iterators = [None if item is MISSING else iterator for item, iterator in zip(items, iterators)]
         yield tuple([fill if item is MISSING else item for item in items])
 
 
@@ -98,9 +122,27 @@ def _takewhile(predicate: Any, items: Iterator[Any]) -> Iterator[Any]:
         yield item
 
 
+@polyfill(itertools.dropwhile)
+def dropwhile(predicate: Any, iterable: Iterable[Any], /) -> Iterator[Any]:
+    return _dropwhile(predicate, iter(iterable))
+
+
+def _dropwhile(predicate: Any, items: Iterator[Any]) -> Iterator[Any]:
+    is_dropping = True
+    for item in items:
+        is_dropping = is_dropping and bool(predicate(item))
+        if not is_dropping:
+            yield item
+
+
+@polyfill(itertools.filterfalse)
+def filterfalse(predicate: Any, iterable: Iterable[Any], /) -> Iterator[Any]:
+    return (item for item in iter(iterable) if not (item if predicate is None else predicate(item)))
+
+
 @polyfill(itertools.compress)
 def compress(data: Iterable[Any], selectors: Iterable[Any]) -> Iterator[Any]:
-    return (item for item, selected in zip(data, selectors) if selected)  # noqa: B905
+    return (item for item, selected in zip(data, selectors) if selected)
 
 
 @polyfill(itertools.product)
@@ -117,21 +159,40 @@ def _product(pools: tuple[tuple[Any, ...], ...], prefix: tuple[Any, ...]) -> Ite
         yield prefix
         return
     for item in pools[0]:
-        for rest in _product(pools[1:], (*prefix, item)):  # noqa: UP028
+        for rest in _product(pools[1:], (*prefix, item)):
             yield rest
+
+
+def _choose(builtin: Any, iterable: Iterable[Any], size: Any) -> Iterator[Any]:
+    if type(size) is not int or size < 0:
+        return natively(builtin, iterable, size)
+    pool = iterable if type(iterable) is range else tuple(iterable)
+    return _selections(builtin, pool, size, ())
+
+
+def _selections(builtin: Any, pool: Any, size: int, chosen: tuple[int, ...]) -> Iterator[Any]:
+    if len(chosen) == size:
+        yield tuple([pool[at] for at in chosen])
+        return
+    is_ordered = builtin is itertools.permutations
+    first = 0 if is_ordered or not chosen else chosen[-1] + (builtin is itertools.combinations)
+    for at in range(first, len(pool)):
+        if not (is_ordered and at in chosen):
+            for selection in _selections(builtin, pool, size, (*chosen, at)):
+                yield selection
 
 
 @polyfill(itertools.combinations)
 def combinations(iterable: Iterable[Any], r: int) -> Iterator[Any]:
-    if type(r) is not int or r < 0:
-        return natively(itertools.combinations, iterable, r)
-    return _combinations(iterable if type(iterable) is range else tuple(iterable), r, 0, ())
+    return _choose(itertools.combinations, iterable, r)
 
 
-def _combinations(pool: Any, size: int, start: int, prefix: tuple[Any, ...]) -> Iterator[Any]:
-    if len(prefix) == size:
-        yield prefix
-        return
-    for at in range(start, len(pool)):
-        for rest in _combinations(pool, size, at + 1, (*prefix, pool[at])):  # noqa: UP028
-            yield rest
+@polyfill(itertools.combinations_with_replacement)
+def combinations_with_replacement(iterable: Iterable[Any], r: int) -> Iterator[Any]:
+    return _choose(itertools.combinations_with_replacement, iterable, r)
+
+
+@polyfill(itertools.permutations)
+def permutations(iterable: Iterable[Any], r: int | None = None) -> Iterator[Any]:
+    pool = tuple(iterable)
+    return _choose(itertools.permutations, pool, len(pool) if r is None else r)

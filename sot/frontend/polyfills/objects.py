@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import copy
+import functools
 import operator
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -13,9 +15,10 @@ from sot.frontend.polyfills.registry import polyfill
 
 def construct(cls: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
     instance = cls.__new__(cls, *args, **kwargs)
-    if not isinstance(instance, cls) or type(instance).__init__ is object.__init__:
+    actual: Any = type(instance)
+    if not issubclass(actual, cls) or actual.__init__ is object.__init__:
         return instance
-    return initialise(type(instance).__init__, instance, *args, **kwargs)
+    return initialise(actual.__init__, instance, *args, **kwargs)
 
 
 def initialise(init: Callable[..., Any], instance: Any, /, *args: Any, **kwargs: Any) -> Any:
@@ -29,7 +32,7 @@ def new_tuple(cls: Any, items: Any) -> Any:
     return tuple.__new__(cls, tuple(items))
 
 
-def attribute_or(attempt: Any, fallback: Any, owner: Any, name: str, has_default: bool, default: Any) -> Any:
+def attribute_or(attempt: Any, fallback: Any, owner: Any, name: str, *default: Any) -> Any:
     try:
         try:
             return attempt()
@@ -38,9 +41,9 @@ def attribute_or(attempt: Any, fallback: Any, owner: Any, name: str, has_default
                 raise
         return fallback(owner, name)
     except AttributeError:
-        if not has_default:
+        if not default:
             raise
-    return default
+    return default[0]
 
 
 @polyfill(hasattr)
@@ -50,7 +53,8 @@ def hasattr_(owner: Any, name: str, /) -> bool:
 
 def converted(builtin: Any, name: str, cls: type, method: Any, owner: Any) -> Any:
     result = method(owner)
-    if type(result) is cls and (builtin is not len or result >= 0):
+    is_usual = type(result) is cls
+    if is_usual and (builtin is not len or 0 <= result <= sys.maxsize):
         return result
     return natively(_convert_result, builtin, name, type(owner).__name__, result)
 
@@ -77,8 +81,8 @@ def unequal(equals: Any, a: Any, b: Any) -> Any:
     return result if result is NotImplemented else not result
 
 
-def natively_reflected(name: str, b: Any, a: Any) -> Any:
-    return natively(getattr(type(b), name), b, a)
+def builtin_operator(name: str, a: Any, b: Any) -> Any:
+    return natively(getattr(type(a), name), a, b)
 
 
 def first_implemented(attempts: Any, symbol: str, a: Any, b: Any) -> Any:
@@ -96,6 +100,30 @@ def first_implemented(attempts: Any, symbol: str, a: Any, b: Any) -> Any:
 
 def exception_info(error: BaseException) -> tuple[Any, ...]:
     return type(error), error, error.__traceback__
+
+
+def error_text(error: BaseException) -> str:
+    return str(error.args[0] if len(error.args) == 1 else error.args or "")
+
+
+@polyfill(BaseException.with_traceback)
+def with_traceback(error: BaseException, traceback: Any, /) -> BaseException:
+    error.__traceback__ = traceback
+    return error
+
+
+def get_items(keys: tuple[Any, ...], owner: Any) -> Any:
+    items = tuple([owner[key] for key in keys])
+    return items[0] if len(keys) == 1 else items
+
+
+def get_attributes(paths: tuple[str, ...], owner: Any) -> Any:
+    found = tuple([functools.reduce(getattr, path.split("."), owner) for path in paths])
+    return found[0] if len(paths) == 1 else found
+
+
+def call_method(call: tuple[Any, ...], owner: Any) -> Any:
+    return getattr(owner, call[0])(*call[1:])
 
 
 def replace(instance: Any, kept: tuple[str, ...], /, **changes: Any) -> Any:

@@ -7,13 +7,11 @@ from typing import Any, TypeVar
 
 Polyfill = TypeVar("Polyfill", bound=Callable[..., Any])
 POLYFILLS: dict[int, Callable[..., Any]] = {}  # By the id of the builtin.
-ORIGINALS: list[Any] = []
 
 
 def polyfill(*originals: Any) -> Callable[[Polyfill], Polyfill]:
     def register(body: Polyfill) -> Polyfill:
         POLYFILLS.update(dict.fromkeys(map(id, originals), body))
-        ORIGINALS.extend(originals)
         return body
 
     return register

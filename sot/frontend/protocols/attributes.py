@@ -3,25 +3,37 @@
 from __future__ import annotations
 
 import enum
+import itertools
 import types
 from typing import Any
 
 import numpy as np
 
 from sot.frontend import heap
-from sot.frontend.heap import ABSENT
-from sot.frontend.polyfills import objects
+from sot.frontend.classinfo import builtin_base, is_mutable_class, is_struct_sequence
+from sot.frontend.polyfills import itertools_, objects
 from sot.frontend.protocols import numeric
-from sot.frontend.protocols.classes import call_special
-from sot.frontend.protocols.registry import find_in_class, is_value, known_items, lift, models, throw, user_method
+from sot.frontend.protocols.registry import (
+    Outcome,
+    call_special,
+    find_in_class,
+    is_value,
+    lift,
+    models,
+    throw,
+    user_method,
+)
 from sot.frontend.signals import TailCall, unsupported
 from sot.frontend.sources import Attribute, Fixed
 from sot.frontend.trace import Trace
 from sot.frontend.variables import (
+    ABSENT,
     NONE,
     Const,
+    DictVariable,
     DictView,
     FunctionVariable,
+    GeneratorVariable,
     GraphVariable,
     IteratorVariable,
     Lazy,
@@ -29,6 +41,7 @@ from sot.frontend.variables import (
     ObjectVariable,
     PartialVariable,
     RangeVariable,
+    Record,
     SliceVariable,
     SuperVariable,
     Table,
@@ -39,14 +52,21 @@ from sot.ops import dispatch
 
 _GENERIC_LOOKUP = (object, types.SimpleNamespace, BaseException, tuple, list, dict, set, str, bytes, range, slice)
 _BUILTIN_METHODS = (types.MethodDescriptorType, types.WrapperDescriptorType)
-_ERROR_SLOTS = {
-    "args": None,
-    "__traceback__": NONE,
-    "__cause__": NONE,
-    "__context__": NONE,
-    "__suppress_context__": Const(False),
+_BUILTIN_CLASS_METHODS: dict[tuple[type, str], Any] = {
+    (dict, "fromkeys"): objects.dict_from_keys,
+    (itertools.chain, "from_iterable"): itertools_.flatten,
 }
-_FUNCTION_SLOTS = ("__name__", "__qualname__", "__doc__", "__module__", "__defaults__", "__kwdefaults__", "__code__")
+# For each slot of an exception: its value until it is set, and the classes that it accepts.
+_ERROR_SLOTS: dict[str, tuple[Variable, Any]] = {
+    "args": (ABSENT, tuple),
+    "value": (NONE, object),
+    "__traceback__": (NONE, types.TracebackType | None),
+    "__cause__": (NONE, BaseException | None),
+    "__context__": (NONE, BaseException | None),
+    "__suppress_context__": (Const(False), bool),
+}
+_FUNCTION_LABELS = ("__name__", "__qualname__", "__doc__", "__module__")
+_FUNCTION_SLOTS = (*_FUNCTION_LABELS, "__defaults__", "__kwdefaults__", "__code__")
 _CLASS_FACTS = ("__name__", "__qualname__", "__module__", "__mro__", "__flags__", "__bases__")
 _RECORD_FIELDS: dict[type, tuple[str, ...]] = {
     SliceVariable: ("start", "stop", "step"),
@@ -62,8 +82,11 @@ def _name(t: Trace, name: Variable) -> str:
     return text
 
 
+# Reading
+
+
 @models(getattr)
-def _getattr(t: Trace, owner: Variable, name: Variable, default: Variable | None = None) -> Any:
+def _getattr(t: Trace, owner: Variable, name: Variable, default: Variable | None = None, /) -> Outcome:
     owner, text = t.look(owner), _name(t, name)
     hook = user_method(t, owner, "__getattribute__") if isinstance(owner, ObjectVariable) else None
     found = call_special(t, hook, owner, name) if hook else _find(t, owner, text)
@@ -71,55 +94,58 @@ def _getattr(t: Trace, owner: Variable, name: Variable, default: Variable | None
     if fallback and found is ABSENT:
         found, fallback = call_special(t, fallback, owner, name), None
     if isinstance(found, TailCall) and (fallback or default):
-        attempt = PartialVariable([found.function, TupleVariable(found.args), heap.new_dict(t, {})])
-        return t.call(
-            objects.attribute_or, attempt, fallback or NONE, owner, name, default is not None, default or NONE
-        )
+        attempt = heap.new_partial(t, found.function, *found.args)
+        return t.call(objects.attribute_or, attempt, fallback or NONE, owner, name, *filter(None, [default]))
     if found is not ABSENT:
         return found
-    if default is None and type(owner) is ObjectVariable:
-        raise throw(t, AttributeError, f"{_type_name(t.class_of(owner))!r} object has no attribute {text!r}", name=text)
+    if default is None and isinstance(owner, ObjectVariable) and is_mutable_class(owner.cls):
+        message = f"{owner.cls.__name__!r} object has no attribute {text!r}"
+        raise throw(t, AttributeError, message, name=text, obj=owner)
     return default
 
 
-def _type_name(cls: type) -> str:
-    return (
-        cls.__name__
-        if heap.is_mutable_class(cls) or cls.__module__ == "builtins"
-        else f"{cls.__module__}.{cls.__name__}"
-    )
+@models(object.__getattribute__)
+def _object_getattribute(t: Trace, owner: Variable, name: Variable, /) -> Outcome:
+    found = _find_on_instance(t, t.look(owner), _name(t, name))
+    return None if found is ABSENT else found
+
+
+@models(vars)
+def _vars(t: Trace, owner: Variable, /) -> Outcome:
+    instance = t.look_as(owner, ObjectVariable)
+    return _instance_dict(t, instance) if instance and instance.cls.__dictoffset__ else None
 
 
 def _find(t: Trace, owner: Variable, name: str) -> Variable | TailCall:
     """An attribute, or the call that gives it, or ABSENT."""
-    if isinstance(owner, GraphVariable) and (found := numeric.attribute(t, owner, name)):
-        return found
-    if name in _RECORD_FIELDS.get(type(owner), ()):
-        return owner.fields[_RECORD_FIELDS[type(owner)].index(name)]  # type: ignore[attr-defined]
-    if isinstance(owner, SuperVariable):
-        return _find_for_super(t, owner, name)
-    if isinstance(owner, FunctionVariable) and name in _FUNCTION_SLOTS:
-        return heap.lookup(t, owner, name) or _from_code(t, owner, name)
-    if isinstance(owner, Const):
-        return _find_on_constant(t, owner, name)
+    match owner:
+        case GraphVariable() if found := numeric.attribute(t, owner, name):
+            return found
+        case SuperVariable():
+            return _find_for_super(t, owner, name)
+        case Record() if name in _RECORD_FIELDS.get(type(owner), ()) and owner.cls is not types.BuiltinFunctionType:
+            return owner.fields[_RECORD_FIELDS[type(owner)].index(name)]
+        case FunctionVariable() if name in _FUNCTION_SLOTS:
+            return heap.lookup(t, owner, name) or _find_on_new_function(t, owner, name)
+        case GeneratorVariable(is_polyfill=True):
+            raise heap.make_natively(t, owner)
+        case Const():
+            return _find_on_constant(t, owner, name)
     return _find_on_instance(t, owner, name)
 
 
-def _from_code(t: Trace, function: FunctionVariable, name: str) -> Variable:
+def _find_on_new_function(t: Trace, function: FunctionVariable, name: str) -> Variable | TailCall:
     if name not in ("__name__", "__qualname__"):
         raise unsupported(f"{name} of a new function")
+    if wrapped := heap.lookup(t, function, "__wrapped__"):
+        return t.call(getattr, wrapped, name)
     return Const(getattr(t.constant(t.state.heap[function]["__code__"]), "co_" + name.strip("_")))
 
 
 def _find_on_constant(t: Trace, owner: Const, name: str) -> Variable | TailCall:
     value = owner.value
     if type(value) is types.ModuleType:
-        if value.__name__.partition(".")[0] in ("numpy", "scipy", "sot"):
-            getattr(value, name, None)  # They import submodules on first use.
-        found = heap.lookup(t, heap.namespace(t, vars(value)), name)
-        if found is None and ("__getattr__" in vars(value) or hasattr(types.ModuleType, name)):
-            raise unsupported(f"the attribute {name} of a module")
-        return found or ABSENT
+        return _find_in_module(t, value, name)
     if isinstance(value, enum.Enum) and name in ("name", "value", "_name_", "_value_"):
         return Lazy(Attribute(Fixed(value), name))
     if isinstance(value, type):
@@ -132,6 +158,15 @@ def _find_on_constant(t: Trace, owner: Const, name: str) -> Variable | TailCall:
         if isinstance(value, np.ufunc):
             return Const(found)
     return _find_on_instance(t, owner, name)
+
+
+def _find_in_module(t: Trace, module: types.ModuleType, name: str) -> Variable:
+    if module.__name__.partition(".")[0] in ("numpy", "scipy", "sot"):
+        getattr(module, name, None)  # They import submodules on first use.
+    found = heap.lookup(t, heap.namespace(t, vars(module)), name)
+    if found is None and ("__getattr__" in vars(module) or hasattr(types.ModuleType, name)):
+        raise unsupported(f"the attribute {name} of a module")
+    return found or ABSENT
 
 
 def _find_on_class(t: Trace, owner: Const, name: str) -> Variable | TailCall:
@@ -148,12 +183,6 @@ def _find_on_class(t: Trace, owner: Const, name: str) -> Variable | TailCall:
     return _bind(t, inherited.variable, owner, type(cls), name) if inherited else ABSENT
 
 
-@models(object.__getattribute__)
-def _object_getattribute(t: Trace, owner: Variable, name: Variable) -> Any:
-    found = _find_on_instance(t, t.look(owner), _name(t, name))
-    return None if found is ABSENT else found
-
-
 def _find_on_instance(t: Trace, owner: Variable, name: str) -> Variable | TailCall:
     cls = t.class_of(owner)
     if name == "__class__" and not user_method(t, owner, name):
@@ -161,34 +190,37 @@ def _find_on_instance(t: Trace, owner: Variable, name: str) -> Variable | TailCa
     found = find_in_class(t, cls, name)
     if found and _is_data_descriptor(t, found.variable):
         return _bind(t, found.variable, owner, cls, name)
-    looks_up = next(
-        base for base in cls.__mro__ if "__getattribute__" in vars(base) and not heap.is_mutable_class(base)
-    )
-    is_generic = looks_up in _GENERIC_LOOKUP or issubclass(looks_up, BaseException)
-    is_generic = is_generic or isinstance(owner, IteratorVariable | DictView)
-    if not is_generic and (not found or cls.__dictoffset__ or heap.is_mutable_class(cls)):
+    if not _has_generic_lookup(owner, cls) and (not found or cls.__dictoffset__ or is_mutable_class(cls)):
         raise unsupported(f"the attribute {name} of a {cls.__name__}")
     if cls.__dictoffset__ and (own := heap.lookup(t, _instance_dict(t, owner), name)):
         return own
     return _bind(t, found.variable, owner, cls, name) if found else ABSENT
 
 
-def _instance_dict(t: Trace, owner: Variable) -> Table:
-    if isinstance(owner, Const):
-        return heap.namespace(t, vars(owner.value))
-    table = heap.lookup(t, owner, "__dict__") if isinstance(owner, ObjectVariable | FunctionVariable) else None
-    if table is None or t.look(table).cls is not dict:
-        raise unsupported(f"the attributes of a {t.class_of(owner).__name__}")
-    return t.look(table)  # type: ignore[return-value]
+def _has_generic_lookup(owner: Variable, cls: type) -> bool:
+    base = builtin_base(cls, "__getattribute__")
+    return base in _GENERIC_LOOKUP or issubclass(base, BaseException) or isinstance(owner, IteratorVariable | DictView)
+
+
+def _instance_dict(t: Trace, owner: Variable) -> DictVariable:
+    if isinstance(owner, Const) and type(scope := vars(owner.value)) is dict:
+        return heap.namespace(t, scope)
+    found = heap.lookup(t, owner, "__dict__") if isinstance(owner, ObjectVariable | FunctionVariable) else None
+    if table := t.look_as(found or NONE, DictVariable):
+        return table
+    raise unsupported(f"the attributes of a {t.class_of(owner).__name__}")
 
 
 def _find_for_super(t: Trace, proxy: SuperVariable, name: str) -> Variable | TailCall:
     after, owner = t.constant(proxy.fields[0]), t.look(proxy.fields[1])
     is_class = isinstance(owner, Const) and isinstance(owner.value, type) and after in owner.value.__mro__
-    cls = owner.value if is_class else t.class_of(owner)  # type: ignore[attr-defined]
+    cls = t.constant(owner) if is_class else t.class_of(owner)
     if name == "__class__" or not (found := find_in_class(t, cls, name, after)):
         raise unsupported(f"the attribute {name} of super()")
     return _bind(t, found.variable, None if is_class else owner, cls, name)
+
+
+# Descriptors
 
 
 def _is_data_descriptor(t: Trace, attribute: Variable) -> bool:
@@ -198,114 +230,126 @@ def _is_data_descriptor(t: Trace, attribute: Variable) -> bool:
     return bool(find_in_class(t, cls, "__set__") or find_in_class(t, cls, "__delete__"))
 
 
-def _part(descriptor: Const, name: str) -> Variable:
-    return Lazy(Attribute(Fixed(descriptor.value), name))
+def _part(descriptor: Any, name: str) -> Variable:
+    return Lazy(Attribute(Fixed(descriptor), name))
 
 
 def _bind(t: Trace, attribute: Variable, owner: Variable | None, cls: type, name: str) -> Variable | TailCall:
     """`attribute.__get__(owner, cls)`, or the attribute itself if it is no descriptor."""
     attribute = t.look(attribute)
-    if isinstance(attribute, GraphVariable) or not find_in_class(t, t.class_of(attribute), "__get__"):
+    if isinstance(attribute, GraphVariable | MethodVariable) or not find_in_class(t, t.class_of(attribute), "__get__"):
         return attribute
-    if isinstance(attribute, MethodVariable | PartialVariable) and attribute.cls is types.MethodType:
-        return attribute
-    real = attribute.value if isinstance(attribute, Const) else None
-    if isinstance(attribute, FunctionVariable) or isinstance(real, _BUILTIN_METHODS) or dispatch.is_known(real):
-        kind = types.BuiltinFunctionType if isinstance(real, _BUILTIN_METHODS) else types.MethodType
-        return MethodVariable([attribute, owner], kind) if owner else attribute
+    if isinstance(attribute, FunctionVariable):
+        return MethodVariable([attribute, owner]) if owner else attribute
     if method := user_method(t, attribute, "__get__"):
         return call_special(t, method, attribute, owner or NONE, cls)
-    if isinstance(attribute, Const):
-        if type(real) is staticmethod:
-            return _part(attribute, "__func__")
-        if type(real) is classmethod and isinstance(real.__func__, types.FunctionType):
-            return MethodVariable([_part(attribute, "__func__"), Const(cls)])
-        if real is vars(dict)["fromkeys"] and cls is dict:
-            return Const(objects.dict_from_keys)
-        if owner is None and type(real) in (property, types.MemberDescriptorType, types.GetSetDescriptorType):
-            return attribute
-        if type(real) is property and real.fget and owner:
-            return t.call(_part(attribute, "fget"), owner)
-        if type(real).__name__ == "_tuplegetter" and isinstance(owner, TupleVariable):
-            return owner.fields[real.__reduce__()[1][0]]  # type: ignore[index,union-attr]
-        if isinstance(owner, ObjectVariable) and (slot := _slot(t, owner, real, name)):
-            return slot
+    if isinstance(attribute, Const) and (bound := _bind_builtin(t, attribute, owner, cls, name)):
+        return bound
     raise unsupported(f"the attribute {name} of a {cls.__name__}")
 
 
-def _is_slot(owner: Variable, descriptor: Any) -> bool:
-    home = getattr(descriptor, "__objclass__", object)
-    if home is BaseException:
-        return descriptor.__name__ in _ERROR_SLOTS
-    return (
-        type(descriptor) is types.MemberDescriptorType and heap.is_mutable_class(home) and not hasattr(home, "n_fields")
-    )
-
-
-def _slot(t: Trace, owner: ObjectVariable, descriptor: Any, name: str) -> Variable | None:
+def _bind_builtin(t: Trace, attribute: Const, owner: Variable | None, cls: type, name: str) -> Outcome:
+    real = attribute.value
+    if isinstance(real, _BUILTIN_METHODS) or dispatch.is_known(real):
+        kind = types.BuiltinFunctionType if isinstance(real, _BUILTIN_METHODS) else types.MethodType
+        return MethodVariable([attribute, owner], kind) if owner else attribute
+    if type(real) is staticmethod:
+        return _part(real, "__func__")
+    if type(real) is classmethod and isinstance(real.__func__, types.FunctionType):
+        return MethodVariable([_part(real, "__func__"), Const(cls)])
+    if (cls, name) in _BUILTIN_CLASS_METHODS:
+        return Const(_BUILTIN_CLASS_METHODS[cls, name])
+    if owner is None:
+        return attribute if type(real) in (property, types.MemberDescriptorType, types.GetSetDescriptorType) else None
+    if type(real) is property and real.fget:
+        return t.call(_part(real, "fget"), owner)
+    if type(real).__name__ == "_tuplegetter" and isinstance(owner, TupleVariable):
+        _, (index, _) = attribute.value.__reduce__()
+        return owner.fields[index]
+    if not isinstance(owner, ObjectVariable):
+        return None
     if name == "__dict__":
         return _instance_dict(t, owner)
-    if descriptor is vars(StopIteration)["value"] and owner.source is None:
-        return next(iter(known_items(t, t.state.heap[owner]["args"]) or ()), NONE)
-    if not _is_slot(owner, descriptor) or descriptor.__name__ != name:
+    if not _is_slot(real, name):
         return None
-    return heap.lookup(t, owner, name) or (descriptor.__objclass__ is BaseException and _ERROR_SLOTS[name]) or ABSENT
+    return heap.lookup(t, owner, name) or (_ERROR_SLOTS[name][0] if _is_error_slot(real) else ABSENT)
 
 
-@models(vars)
-def _vars(t: Trace, owner: Variable) -> Variable | None:
-    owner = t.look(owner)
-    return _instance_dict(t, owner) if isinstance(owner, ObjectVariable) and t.class_of(owner).__dictoffset__ else None
+def _is_error_slot(descriptor: Any) -> bool:
+    return getattr(descriptor, "__objclass__", None) in (BaseException, StopIteration)
 
 
-def _change(t: Trace, owner: Variable, name: Variable, value: Variable | None) -> Any:
-    """Set an attribute, or delete it if `value` is None."""
-    owner = t.look(owner)
-    if hook := user_method(t, owner, "__setattr__" if value else "__delattr__"):
-        return call_special(t, hook, owner, name, *filter(None, [value]))
-    return _change_plainly(t, owner, name, value)
+def _is_slot(descriptor: Any, name: str) -> bool:
+    """Whether a descriptor merely keeps a value under this name."""
+    if getattr(descriptor, "__name__", None) != name:
+        return False
+    if _is_error_slot(descriptor):
+        return name in _ERROR_SLOTS
+    home = descriptor.__objclass__ if type(descriptor) is types.MemberDescriptorType else object
+    return is_mutable_class(home) and not is_struct_sequence(home)
 
 
-def _change_plainly(t: Trace, owner: Variable, name: Variable, value: Variable | None) -> Any:
-    owner, text = t.look(owner), _name(t, name)
-    cls = t.class_of(owner)
-    found = find_in_class(t, cls, text)
-    descriptor = t.look(found.variable) if found and _is_data_descriptor(t, found.variable) else None
+# Setting and deleting. Where there is no `value`, the attribute is deleted.
+
+
+@models(setattr, delattr, family=True)
+def _change(t: Trace, function: Any, owner: Variable, name: Variable, /, *value: Variable) -> Outcome:
+    if len(value) != (function is setattr):
+        return None
+    if hook := user_method(t, owner, f"__{function.__name__}__"):
+        return call_special(t, hook, owner, name, *value)
+    return _change_plainly(t, t.look(owner), _name(t, name), *value)
+
+
+@models(object.__setattr__, object.__delattr__, family=True)
+def _change_as_object(t: Trace, function: Any, owner: Variable, name: Variable, /, *value: Variable) -> Outcome:
+    instance = t.look_as(owner, ObjectVariable)
+    if instance is None or len(value) != (function is object.__setattr__):
+        return None
+    return _change_plainly(t, instance, _name(t, name), *value)
+
+
+def _change_plainly(t: Trace, owner: Variable, name: str, *value: Variable) -> Outcome:
+    found = find_in_class(t, t.class_of(owner), name)
+    if not found or not _is_data_descriptor(t, found.variable):
+        return _change_table(t, _attribute_table(t, owner, name), name, *value)
+    descriptor = t.look(found.variable)
+    if method := user_method(t, descriptor, "__set__" if value else "__delete__"):
+        return call_special(t, method, descriptor, owner, *value)
     real = descriptor.value if isinstance(descriptor, Const) else None
-    extra = [value] if value else []
-    if descriptor and (method := user_method(t, descriptor, "__set__" if value else "__delete__")):
-        return call_special(t, method, descriptor, owner, *extra)
-    if type(real) is property and getattr(real, part := "fset" if value else "fdel"):
-        return t.call(_part(descriptor, part), owner, *extra)  # type: ignore[arg-type]
-    table = _table_for(t, owner, text, real, value) if real or not descriptor else None
-    if table is None or (value is None and not heap.lookup(t, table, text)):
+    if type(real) is property:
+        part = "fset" if value else "fdel"
+        return t.call(_part(real, part), owner, *value) if getattr(real, part) else None
+    if isinstance(owner, FunctionVariable):
+        is_label = owner.source is None and name in _FUNCTION_LABELS and value and t.class_of(*value) is str
+        return _change_table(t, owner, name, *value) if is_label else None
+    if not isinstance(owner, ObjectVariable) or not _is_slot(real, name):
         return None
-    heap.store(t, table, text, value) if value else heap.delete(t, table, text)
+    if _is_error_slot(real):
+        if not value or not issubclass(t.class_of(*value), _ERROR_SLOTS[name][1]):
+            return None
+        if name == "__cause__":
+            heap.store(t, owner, "__suppress_context__", Const(True))
+    return _change_table(t, owner, name, *value)
+
+
+def _change_table(t: Trace, table: Table | None, name: str, *value: Variable) -> Outcome:
+    if table and value:
+        heap.store(t, table, name, *value)
+    elif table and heap.lookup(t, table, name):
+        heap.delete(t, table, name)
+    else:
+        return None
     return NONE
 
 
-def _table_for(t: Trace, owner: Variable, name: str, descriptor: Any, value: Variable | None) -> Table | None:
-    cls = t.class_of(owner)
-    if descriptor is not None:
-        if isinstance(owner, FunctionVariable) and owner.source is None and value:
-            return owner if name in _FUNCTION_SLOTS[:4] and t.class_of(value) is str else None
-        if not isinstance(owner, ObjectVariable) or not _is_slot(owner, descriptor) or descriptor.__name__ != name:
-            return None
-        if descriptor.__objclass__ is BaseException:  # These check what they are given.
-            allowed = {"args": tuple, "__suppress_context__": bool, "__traceback__": types.TracebackType | None}
-            return owner if value and issubclass(t.class_of(value), allowed.get(name, BaseException | None)) else None  # type: ignore[arg-type]
-        return owner
+def _attribute_table(t: Trace, owner: Variable, name: str) -> Table | None:
+    """Where an attribute that has no descriptor is kept."""
     if isinstance(owner, Const):
-        if cls is types.ModuleType:
+        if owner.cls is types.ModuleType:
             return heap.namespace(t, vars(owner.value))
-        is_plain_class = isinstance(owner.value, type) and heap.is_mutable_class(owner.value)
+        is_plain_class = isinstance(owner.value, type) and is_mutable_class(owner.value)
         return heap.class_table(t, owner.value) if is_plain_class and not name.startswith("__") else None
-    sets = next(base for base in cls.__mro__ if "__setattr__" in vars(base) and not heap.is_mutable_class(base))
-    is_generic = sets in _GENERIC_LOOKUP and isinstance(owner, ObjectVariable)
-    return _instance_dict(t, owner) if is_generic and cls.__dictoffset__ else None
-
-
-models(setattr)(lambda t, owner, name, value: _change(t, owner, name, value))
-models(delattr)(lambda t, owner, name: _change(t, owner, name, None))
-models(object.__setattr__)(lambda t, owner, name, value: _change_plainly(t, owner, name, value))
-models(object.__delattr__)(lambda t, owner, name: _change_plainly(t, owner, name, None))
+    if not isinstance(owner, ObjectVariable) or not owner.cls.__dictoffset__:
+        return None
+    return _instance_dict(t, owner) if builtin_base(owner.cls, "__setattr__") in _GENERIC_LOOKUP else None

@@ -9,24 +9,31 @@ from typing import Any
 from sot.frontend import heap, intrinsics
 from sot.frontend.loader import constant
 from sot.frontend.polyfills import containers
-from sot.frontend.protocols.registry import bound_to, fold, is_value, models, throw
+from sot.frontend.protocols.registry import Outcome, fold, is_value, models, throw
 from sot.frontend.signals import unsupported
 from sot.frontend.trace import Trace
-from sot.frontend.variables import NONE, Const, DictVariable, DictView, GraphVariable, SetVariable, Variable
+from sot.frontend.variables import (
+    ABSENT,
+    NONE,
+    Const,
+    DictVariable,
+    DictView,
+    GraphVariable,
+    SetVariable,
+    Table,
+    TupleVariable,
+    Variable,
+)
 from sot.graph.ir import Constant
 
-_VIEW_CLASSES = {name: type(getattr({}, name)()) for name in ("keys", "values", "items")}
 _MOST_SCANNED = 64
 
 
 def key_of(t: Trace, key: Variable) -> Any:
     key = t.look(key)
-    by_identity = isinstance(key, Const) and (
-        isinstance(key.value, enum.Enum) or type(key.value).__eq__ is object.__eq__
-    )
-    if not by_identity and not isinstance(key, GraphVariable) and not is_value(t, key, known=True):
-        if key.cls not in (tuple, str):
-            raise unsupported(f"a {t.class_of(key).__name__} as a key")
+    by_identity = isinstance(key, Const) and (isinstance(key.value, enum.Enum) or key.cls.__eq__ is object.__eq__)
+    if not (by_identity or isinstance(key, GraphVariable) or key.cls in (tuple, str) or is_value(t, key, known=True)):
+        raise unsupported(f"a {t.class_of(key).__name__} as a key")
     value = t.constant(key)
     try:
         hash(value)
@@ -37,113 +44,100 @@ def key_of(t: Trace, key: Variable) -> Any:
     return value
 
 
-def _table(t: Trace, variable: Variable, kind: Any = DictVariable) -> Any:
-    variable = t.look(variable)
-    return variable if isinstance(variable, kind) else None
+def _keyed(t: Trace, variable: Variable) -> Table | None:
+    return t.look_as(variable, DictVariable) or t.look_as(variable, SetVariable)
+
+
+def _needs_scan(t: Trace, table: Table, key: Variable) -> bool:
+    """Whether a key that is known only at run time is best compared with each of a table's."""
+    scalar = t.scalar(key)
+    if not scalar or isinstance(t.fix(scalar), Constant):
+        return False
+    found = heap.entries(t, table)
+    return len(found) <= _MOST_SCANNED and (all(map(t.scalar, found.values())) or not t.wants_unrolling(t.look(key)))
+
+
+@models(operator.contains)
+def _contains(t: Trace, container: Variable, key: Variable, /) -> Outcome:
+    if view := t.look_as(container, DictView):
+        table, name = view.fields
+        return (
+            t.call(operator.contains, table, key) if t.equals(name, "keys") else t.call(containers.scan_for, view, key)
+        )
+    if not (keyed := _keyed(t, container)):
+        return None
+    if _needs_scan(t, keyed, key):
+        return t.call(containers.scan_for, tuple(heap.entries(t, keyed)), key)
+    return Const(heap.lookup(t, keyed, key_of(t, key)) is not None)
+
+
+@models(len)
+def _len(t: Trace, container: Variable, /) -> Outcome:
+    view = t.look_as(container, DictView)
+    table = _keyed(t, view.fields[0] if view else container)
+    return Const(len(heap.entries(t, table))) if table else None
+
+
+@models(operator.delitem, set.remove, family=True)
+def _remove(t: Trace, function: Any, container: Variable, key: Variable, /) -> Outcome:
+    table = _keyed(t, container)
+    if not table or (function is set.remove) != isinstance(table, SetVariable):
+        return None
+    if not heap.lookup(t, table, key_of(t, key)):
+        raise throw(t, KeyError, key)
+    heap.delete(t, table, key_of(t, key))
+    if isinstance(table, SetVariable):
+        table.has_only_grown = False
+    return NONE
+
+
+# Dicts
 
 
 @models(intrinsics.build_dict)
-def _build_dict(t: Trace, *items: Variable) -> Variable:
+def _build_dict(t: Trace, *items: Variable) -> Outcome:
     return heap.new_dict(t, {key_of(t, key): value for key, value in zip(items[::2], items[1::2], strict=True)})
 
 
 @models(intrinsics.build_dict_with_keys)
-def _build_dict_with_keys(t: Trace, *items: Variable) -> Variable:
+def _build_dict_with_keys(t: Trace, *items: Variable) -> Outcome:
     return heap.new_dict(t, dict(zip(t.constant(items[-1]), items[:-1], strict=True)))
 
 
-@models(intrinsics.build_set)
-def _build_set(t: Trace, *items: Variable) -> Variable:
-    keys = [key_of(t, item) for item in items]
-    return t.state.new(SetVariable(), {key: constant(key) for key in dict.fromkeys(keys)})
-
-
 @models(dict.get)
-def _get(t: Trace, variable: Variable, key: Variable, default: Variable = NONE) -> Any:
-    if not (table := _table(t, variable, DictVariable | SetVariable)):
+def _get(t: Trace, variable: Variable, key: Variable, default: Variable = NONE, /) -> Outcome:
+    if not (table := t.look_as(variable, DictVariable)):
         return None
-    scalar = t.scalar(key)
-    if scalar and not isinstance(t.fix(scalar), Constant):
+    if _needs_scan(t, table, key):
         found = heap.entries(t, table)
-        all_scalars = all(map(t.scalar, found.values()))
-        if len(found) <= _MOST_SCANNED and (all_scalars or not t.wants_unrolling(t.look(key))):
-            return t.call(containers.scan_table, tuple(found), heap.TupleVariable(found.values()), key, default)
+        return t.call(containers.scan_table, tuple(found), TupleVariable(found.values()), key, default)
     return heap.lookup(t, table, key_of(t, key)) or default
 
 
 @models(operator.getitem)
-def _getitem(t: Trace, table: Variable, key: Variable) -> Any:
-    if not _table(t, table):
-        return None
-    found = _get(t, table, key, heap.ABSENT)
-    if found is heap.ABSENT:
+def _getitem(t: Trace, table: Variable, key: Variable, /) -> Outcome:
+    found = _get(t, table, key, ABSENT)
+    if found is ABSENT:
         raise throw(t, KeyError, key)
-    return found if isinstance(found, Variable) else t.call(containers.item_or_error, table, key)
-
-
-@models(operator.contains)
-def _contains(t: Trace, variable: Variable, key: Variable) -> Any:
-    variable = t.look(variable)
-    if isinstance(variable, DictView):
-        is_keys = t.constant(variable.fields[1]) == "keys"
-        return t.call(
-            operator.contains if is_keys else containers.scan_for, variable.fields[0] if is_keys else variable, key
-        )
-    if not (table := _table(t, variable, DictVariable | SetVariable)):
-        return None
-    found = _get(t, table, key, heap.ABSENT)
-    return (
-        Const(found is not heap.ABSENT)
-        if isinstance(found, Variable)
-        else t.call(containers.scan_for, tuple(heap.entries(t, table)), key)
-    )
+    return found if found is None or isinstance(found, Variable) else t.call(containers.item_or_error, table, key)
 
 
 @models(operator.setitem)
-def _setitem(t: Trace, variable: Variable, key: Variable, value: Variable) -> Variable | None:
-    if table := _table(t, variable):
-        heap.store(t, table, key_of(t, key), value)
-    return table and NONE
-
-
-@models(set.add)
-def _add(t: Trace, variable: Variable, item: Variable) -> Variable | None:
-    if (table := _table(t, variable, SetVariable)) and not heap.lookup(t, table, key := key_of(t, item)):
-        heap.store(t, table, key, constant(key))
-    return table and NONE
-
-
-def _remove(t: Trace, function: Any, variable: Variable, *key: Variable) -> Variable | None:
-    table = _table(t, variable, SetVariable if function is set.remove else DictVariable)
-    if not table or len(key) != 1:
+def _setitem(t: Trace, variable: Variable, key: Variable, value: Variable, /) -> Outcome:
+    if not (table := t.look_as(variable, DictVariable)):
         return None
-    if not heap.lookup(t, table, key_of(t, key[0])):
-        raise throw(t, KeyError, *key)
-    heap.delete(t, table, key_of(t, key[0]))
+    heap.store(t, table, key_of(t, key), value)
     return NONE
 
 
-bound_to(_remove, operator.delitem, set.remove)
-
-
-@models(len)
-def _len(t: Trace, variable: Variable) -> Variable | None:
-    variable = t.look(variable)
-    table = _table(t, variable.fields[0] if isinstance(variable, DictView) else variable, DictVariable | SetVariable)
-    return table and Const(len(heap.entries(t, table)))
-
-
-def _view(t: Trace, method: Any, table: Variable, *extra: Variable) -> Variable | None:
-    name = method.__name__
-    return DictView([table, Const(name)], _VIEW_CLASSES[name]) if _table(t, table) and not extra else None
-
-
-bound_to(_view, dict.keys, dict.values, dict.items)
+@models(dict.keys, dict.values, dict.items, family=True)
+def _view(t: Trace, method: Any, table: Variable, /) -> Outcome:
+    return DictView([table, Const(method.__name__)], type(method({}))) if t.look_as(table, DictVariable) else None
 
 
 @models(dict.update)
-def _update(t: Trace, variable: Variable, other: Variable | None = None, /, **more: Variable) -> Variable | None:
-    table, source = _table(t, variable), other and _table(t, other)
+def _update(t: Trace, variable: Variable, other: Variable | None = None, /, **more: Variable) -> Outcome:
+    table, source = t.look_as(variable, DictVariable), t.look_as(other, DictVariable) if other else None
     if not table or (other and not source):
         return None
     for key, value in ((heap.entries(t, source) if source else {}) | more).items():
@@ -151,44 +145,76 @@ def _update(t: Trace, variable: Variable, other: Variable | None = None, /, **mo
     return NONE
 
 
-@models(operator.or_)
-def _union(t: Trace, a: Variable, b: Variable) -> Variable | None:
-    first, second = _table(t, a), _table(t, b)
-    return heap.new_dict(t, heap.entries(t, first) | heap.entries(t, second)) if first and second else None
+@models(operator.or_, operator.eq, operator.ne, family=True)
+def _between_dicts(t: Trace, function: Any, a: Variable, b: Variable, /) -> Outcome:
+    first = t.look_as(a, DictVariable)
+    if not first or not (second := t.look_as(b, DictVariable)):
+        return None
+    if function is operator.or_:
+        return heap.new_dict(t, heap.entries(t, first) | heap.entries(t, second))
+    return t.call(containers.compare_dicts, a, b, function is operator.eq)
 
 
-models(operator.ior)(
-    lambda t, a, b: (
-        t.call(containers.updated, a, b)
-        if _table(t, a) or (_table(t, a, SetVariable) and _table(t, b, SetVariable))
-        else None
-    )
-)
-models(operator.eq)(lambda t, a, b: t.call(containers.equal_dicts, a, b) if _table(t, a) and _table(t, b) else None)
+@models(operator.ior)
+def _update_in_place(t: Trace, a: Variable, b: Variable, /) -> Outcome:
+    applies = t.look_as(a, DictVariable) or (t.look_as(a, SetVariable) and t.look(b).cls in (set, frozenset))
+    return t.call(containers.updated, a, b) if applies else None
 
 
-def _set_operation(t: Trace, function: Any, *args: Variable) -> Variable | None:
-    """An operation on sets of constants that changes none of them."""
-
-    def members(variable: Variable) -> Any:
-        variable = t.look(variable)
-        if isinstance(variable, DictView) and t.constant(variable.fields[1]) == "keys":
-            return dict.fromkeys(heap.entries(t, t.look(variable.fields[0]))).keys()  # type: ignore[arg-type]
-        return (
-            set(heap.entries(t, variable))
-            if isinstance(variable, SetVariable)
-            else t.constant(variable)
-            if variable.cls is frozenset
-            else None
-        )
-
-    operands = [members(x) for x in args]
-    return fold(t, function, *operands) if operands and None not in operands else None
+# Sets
 
 
-bound_to(
-    _set_operation,
+@models(intrinsics.build_set)
+def _build_set(t: Trace, *items: Variable) -> Outcome:
+    return heap.new_set(t, [key_of(t, item) for item in items])
+
+
+@models(set.add)
+def _add(t: Trace, variable: Variable, item: Variable, /) -> Outcome:
+    if not (members := t.look_as(variable, SetVariable)):
+        return None
+    _include(t, members, key_of(t, item))
+    return NONE
+
+
+def _include(t: Trace, members: SetVariable, key: Any) -> None:
+    if not heap.lookup(t, members, key):
+        heap.store(t, members, key, constant(key))
+
+
+def _members(t: Trace, variable: Variable) -> Any:
+    """A set-like object with the same members, if the variable is one."""
+    match variable := t.look(variable):
+        case DictView() if t.equals(variable.fields[1], "keys"):
+            return dict.fromkeys(heap.entries(t, t.expect(variable.fields[0], DictVariable))).keys()
+        case SetVariable():
+            return set(heap.entries(t, variable))
+        case Const(value=frozenset()):
+            return variable.value
+    return None
+
+
+@models(set.update)
+def _update_set(t: Trace, variable: Variable, other: Variable, /) -> Outcome:
+    members, table = t.look_as(variable, SetVariable), t.look_as(other, DictVariable)
+    keys = heap.entries(t, table) if table else _members(t, other)
+    if not members or keys is None:
+        return None
+    for key in keys:
+        _include(t, members, key)
+    members.has_only_grown = False
+    return NONE
+
+
+@models(
     *(operator.or_, operator.and_, operator.sub, operator.xor, operator.eq, operator.ne, operator.le, operator.lt),
     *(operator.ge, operator.gt, set.union, set.intersection, set.difference, set.symmetric_difference, set.issubset),
-    *(set.issuperset, set.isdisjoint, set.copy, frozenset, sorted, min, max, sum),
+    *(set.issuperset, set.isdisjoint, set.copy, frozenset, sorted, min, max),
+    family=True,
 )
+def _set_operation(t: Trace, function: Any, first: Variable, /, *others: Variable) -> Outcome:
+    """An operation on sets of constants that changes none of them."""
+    if (members := _members(t, first)) is None:
+        return None
+    operands = [_members(t, other) for other in others]
+    return None if any(operand is None for operand in operands) else fold(t, function, members, *operands)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import builtins
 import dataclasses
+import functools
 import sys
 import types
 import typing
@@ -15,13 +16,25 @@ from sot.frontend import heap, intrinsics
 from sot.frontend.guards import Test
 from sot.frontend.loader import constant
 from sot.frontend.polyfills import objects
-from sot.frontend.protocols.registry import find_in_class, is_none, is_value, known_items, models, throw
-from sot.frontend.signals import Break, Reason, TailCall
+from sot.frontend.protocols.registry import (
+    Outcome,
+    find_in_class,
+    is_none,
+    is_value,
+    is_walked,
+    known_items,
+    models,
+    throw,
+    user_method,
+)
+from sot.frontend.signals import Break, Reason, TailCall, Thrown
 from sot.frontend.sources import Fixed, item
 from sot.frontend.state import is_library
 from sot.frontend.trace import Trace
 from sot.frontend.variables import (
+    CONTENTS,
     NONE,
+    CellVariable,
     Const,
     DictVariable,
     ErrstateVariable,
@@ -56,8 +69,12 @@ def _load_global(t: Trace, scope_variable: Variable, name_variable: Variable) ->
         return constant(scope[name] if name in scope else fallback[name])
     found = heap.lookup(t, heap.namespace(t, scope), name) or heap.lookup(t, heap.namespace(t, fallback), name)
     if found is None:
-        raise throw(t, NameError, f"name {name!r} is not defined", name=name)
+        raise _undefined(t, name)
     return found
+
+
+def _undefined(t: Trace, name: str) -> Thrown:
+    return throw(t, NameError, f"name {name!r} is not defined", name=name)
 
 
 @models(intrinsics.store_global)
@@ -66,15 +83,21 @@ def _store_global(t: Trace, value: Variable, scope: Variable, name: Variable) ->
     return NONE
 
 
-models(intrinsics.delete_global)(lambda t, *args: t.call(intrinsics.natively, intrinsics.delete_global, *args))
+@models(intrinsics.delete_global)
+def _delete_global(t: Trace, scope: Variable, name: Variable) -> Outcome:
+    table = heap.namespace(t, t.constant(scope))
+    if not heap.lookup(t, table, t.constant(name)):
+        raise _undefined(t, t.constant(name))
+    heap.delete(t, table, t.constant(name))
+    return NONE
 
 
 @models(intrinsics.store_cell)
-def _store_cell(t: Trace, value: Variable, cell: Any) -> Variable:
+def _store_cell(t: Trace, value: Variable, cell: Variable) -> Variable:
     if isinstance(value, Const) and value.value is intrinsics.MISSING:
-        heap.delete(t, t.look(cell), heap.CONTENTS)  # type: ignore[arg-type]
+        heap.delete(t, t.expect(cell, CellVariable), CONTENTS)
     else:
-        heap.store(t, t.look(cell), heap.CONTENTS, value)  # type: ignore[arg-type]
+        heap.store(t, t.expect(cell, CellVariable), CONTENTS, value)
     return NONE
 
 
@@ -84,12 +107,32 @@ def _make_function(t: Trace, code: Variable, scope: Variable, closure: Variable 
 
 
 @models(intrinsics.set_function_attribute)
-def _set_function_attribute(t: Trace, value: Variable, function: Any, name: Variable) -> Variable:
+def _set_function_attribute(t: Trace, value: Variable, function: Variable, name: Variable) -> Variable:
     if t.constant(name) == "__annotations__":
         parts = known_items(t, value) or []
         value = heap.new_dict(t, dict(zip(map(t.constant, parts[::2]), parts[1::2], strict=True)))
-    heap.store(t, function, t.constant(name), value)
+    heap.store(t, t.expect(function, FunctionVariable), t.constant(name), value)
     return function
+
+
+@models(functools.wraps)
+def _wraps(t: Trace, wrapped: Variable) -> Outcome:
+    return heap.new_partial(t, Const(functools.update_wrapper), wrapped=wrapped)
+
+
+@models(functools.update_wrapper)
+def _update_wrapper(t: Trace, wrapper: Variable, wrapped: Variable) -> Outcome:
+    """The copying is put off until the wrapper escapes."""
+    function = t.look_as(wrapper, FunctionVariable)
+    if not function or heap.is_real(t, function) or not {"__wrapped__", "__name__"}.isdisjoint(t.state.heap[function]):
+        return None
+    heap.store(t, function, "__wrapped__", wrapped)
+    return function
+
+
+@models(intrinsics.is_simulated)
+def _is_simulated(t: Trace, iterable: Variable) -> Outcome:
+    return Const(is_walked(t, iterable))
 
 
 @models(intrinsics.is_iterable)
@@ -97,12 +140,14 @@ def _is_iterable(t: Trace, value: Variable) -> Variable:
     return Const(any(find_in_class(t, t.class_of(value), name) for name in ("__iter__", "__getitem__")))
 
 
-models(intrinsics.as_arguments)(lambda t, value: value if t.look(value).cls is tuple else None)
+@models(intrinsics.as_arguments)
+def _as_arguments(t: Trace, value: Variable) -> Outcome:
+    return value if t.look(value).cls is tuple else None
 
 
 @models(intrinsics.merge_keywords)
-def _merge_keywords(t: Trace, first: Variable, second: Variable, table: Any, more: Any) -> Any:
-    table, more = t.look(table), t.look(more)
+def _merge_keywords(t: Trace, first: Variable, second: Variable, table: Variable, more: Variable) -> Outcome:
+    table, more = t.expect(table, DictVariable), t.look(more)
     if isinstance(more, DictVariable) and heap.entries(t, table).keys().isdisjoint(heap.entries(t, more)):
         return t.call(dict.update, table, more)
     raise Break(Reason.UNSUPPORTED, "** on these keywords")
@@ -115,7 +160,7 @@ def call_unpacked(t: Trace, function: Variable, args: Variable, kwargs: Variable
         keywords = heap.entries(t, kwargs) if isinstance(kwargs, DictVariable) else {}
         if all(type(key) is str for key in keywords):
             return TailCall(function, args.fields, keywords)
-    t.class_of(args)
+    t.class_of(args)  # If that is not known, it can be revealed without a break.
     raise Break(Reason.UNSUPPORTED, "* or ** on these arguments")
 
 
@@ -132,32 +177,37 @@ def _import_name(t: Trace, level: Variable, names: Variable, name: Variable, sco
 @models(intrinsics.special_method)
 def _special_method(t: Trace, owner: Variable, name: Variable) -> Variable:
     cls = t.class_of(owner)
-    found = {key: find_in_class(t, cls, key) for key in ("__enter__", "__exit__")}
     if isinstance(t.look(owner), ErrstateVariable):
         return MethodVariable([Const(getattr(np.errstate, t.constant(name))), owner])
-    method = found[t.constant(name)]
-    if None in found.values() or not method or not isinstance(t.look(method.variable), FunctionVariable):
+    methods = {key: user_method(t, owner, key) or NONE for key in ("__enter__", "__exit__")}
+    if not all(t.look_as(method, FunctionVariable) for method in methods.values()):
         raise Break(Reason.OPAQUE_CALL, f"a {cls.__name__} as a context manager")
-    return MethodVariable([method.variable, owner])
+    return MethodVariable([methods[t.constant(name)], owner])
 
 
 @models(intrinsics.matches_exception)
 def _matches_exception(t: Trace, error: Variable, classes: Variable) -> Variable | None:
-    listed = [t.look(x) for x in known_items(t, classes) or [classes]] if t.look(classes).cls is not list else []
-    if not listed or not all(
-        isinstance(x, Const) and isinstance(x.value, type) and issubclass(x.value, BaseException) for x in listed
-    ):
+    several = t.look_as(classes, TupleVariable)
+    listed = [x.value if isinstance(x, Const) else None for x in map(t.look, several.fields if several else [classes])]
+    if not all(isinstance(cls, type) and issubclass(cls, BaseException) for cls in listed):
         raise Break(Reason.UNSUPPORTED, "this except clause")
-    return Const(any(x.value in t.class_of(error).__mro__ for x in listed))  # type: ignore[attr-defined]
+    return Const(any(base is cls for base in t.class_of(error).__mro__ for cls in listed))
 
 
-models(sys.exception)(lambda t: None if is_none(t, t.state.handled) else t.state.handled)
-models(sys.exc_info)(lambda t: None if is_none(t, t.state.handled) else t.call(objects.exception_info, t.state.handled))
-models(typing.cast)(lambda t, cls, value: value)
+@models(sys.exception, sys.exc_info, family=True)
+def _current_exception(t: Trace, function: Any) -> Outcome:
+    if is_none(t, t.state.handled):  # The caller may be handling one.
+        return None
+    return t.state.handled if function is sys.exception else t.call(objects.exception_info, t.state.handled)
+
+
+@models(typing.cast)
+def _cast(t: Trace, typ: Variable, val: Variable) -> Outcome:
+    return val
 
 
 @models(dataclasses.replace)
-def _replace(t: Trace, instance: Variable, /, **changes: Variable) -> Any:
+def _replace(t: Trace, instance: Variable, /, **changes: Variable) -> Outcome:
     fields = getattr(t.class_of(instance), "__dataclass_fields__", None)
     if fields is None or list(fields.values()) != list(dataclasses.fields(t.class_of(instance))):
         return None
@@ -172,25 +222,18 @@ def _errstate(t: Trace, **settings: Variable) -> Variable | None:
         return None
     if not all(t.constant(x) in ("ignore", "warn", "raise") for x in settings.values()):
         return None
-    return t.state.new(
-        ErrstateVariable(), {"settings": constant(tuple((k, t.constant(x)) for k, x in settings.items()))}
-    )
+    chosen = tuple((condition, t.constant(mode)) for condition, mode in settings.items())
+    return t.state.new(ErrstateVariable(), {"settings": constant(chosen)})
 
 
 @models(np.errstate.__enter__)
-def _enter_errstate(t: Trace, scope: Variable) -> Variable | None:
-    if (
-        not isinstance(scope := t.look(scope), ErrstateVariable)
-        or len(t.state.heap[scope]) > 1
-        or scope in t.state.handles
-    ):
+def _enter_errstate(t: Trace, variable: Variable) -> Variable | None:
+    scope = t.look_as(variable, ErrstateVariable)
+    if not scope or "outer" in t.state.heap[scope] or heap.is_real(t, scope):
         return None
     settings = dict(t.constant(t.state.heap[scope]["settings"]))
-    modes = (
-        dict(t.state.errstate)
-        | (dict.fromkeys(_CONDITIONS, settings.pop("all")) if "all" in settings else {})
-        | settings
-    )
+    general = dict.fromkeys(_CONDITIONS, settings.pop("all")) if "all" in settings else {}
+    modes = dict(t.state.errstate) | general | settings
     t.state.edit(scope)["outer"] = constant(t.state.errstate)
     t.state.errstate, t.state.scopes = tuple(sorted(modes.items())), (*t.state.scopes, scope)
     return NONE
@@ -198,8 +241,8 @@ def _enter_errstate(t: Trace, scope: Variable) -> Variable | None:
 
 @models(np.errstate.__exit__)
 def _exit_errstate(t: Trace, scope: Variable, *error: Variable) -> Variable | None:
-    if (scope := t.look(scope)) not in t.state.scopes:
+    if not isinstance(scope := t.look(scope), ErrstateVariable) or scope not in t.state.scopes:
         return None
-    t.state.errstate = t.constant(t.state.heap[scope]["outer"])  # type: ignore[index]
+    t.state.errstate = t.constant(t.state.heap[scope]["outer"])
     t.state.scopes = tuple(other for other in t.state.scopes if other is not scope)
     return NONE

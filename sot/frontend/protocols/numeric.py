@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
+import itertools
 import operator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from sot.frontend import heap
 from sot.frontend.loader import constant
-from sot.frontend.protocols.registry import fold, fold_values, is_value, models
+from sot.frontend.protocols.registry import Outcome, fold, fold_values, is_value, models
 from sot.frontend.signals import Reveal, Split, Thrown, unsupported
 from sot.frontend.sources import Fixed
 from sot.frontend.trace import Trace
 from sot.frontend.variables import (
+    ABSENT,
     NONE,
     Const,
     GeneratorVariable,
     GraphVariable,
+    Lazy,
     ListVariable,
     MethodVariable,
     ObjectVariable,
@@ -29,7 +33,7 @@ from sot.frontend.variables import (
     Variable,
 )
 from sot.graph.ir import Effect, Unsupported, Value
-from sot.graph.types import BOOL, OBJECT, Array, Object, Scalar
+from sot.graph.types import BOOL, OBJECT, Object, Scalar
 from sot.ops import dispatch, scalars
 from sot.ops.rehearsal import AlwaysFails
 from sot.ops.scalars import Apply, Narrow, Surprise
@@ -70,9 +74,9 @@ def _operand(t: Trace, g: Stage, variable: Variable) -> Any:
             contents = heap.list_contents(t, variable)
             if not isinstance(contents, OpenList):
                 return [_operand(t, g, item) for item in contents]
-            if variable.source is None or contents["item"] is not heap.ABSENT:
+            if variable.source is None or contents["item"] is not ABSENT:
                 return Symbolic(g, heap.force(t, variable))
-        case ObjectVariable() if variable.source and variable.cls.__module__.startswith("numpy.random"):  # type: ignore[union-attr]
+        case ObjectVariable() if variable.source and variable.cls.__module__.startswith("numpy.random"):
             return Symbolic(g, t.loader.input(variable.source, Object(variable.cls)))
     raise _NotNumeric
 
@@ -89,11 +93,11 @@ def _expected(t: Trace, value: Value) -> Value:
     """Bet that a power of Python numbers has its usual class. If not, CPython evaluates it again."""
     if value.op != Apply(operator.pow) or not isinstance(value.type, Scalar) or value.type.only or not value.node:
         return value
-    operands = [operand.type.classes for operand in value.node.operands]  # type: ignore[union-attr]
-    usual = {scalars.result_class(operator.pow, (a, b)) for a in operands[0] for b in operands[1]} - {None}
+    operands = [scalars.classes_of(operand) for operand in value.node.operands]
+    usual = {cls for classes in itertools.product(*operands) if (cls := scalars.result_class(operator.pow, classes))}
     if usual == set(value.type.classes) or any(isinstance(x, GeneratorVariable) for x in t.state.heap):
         return value
-    return t.builder.emit(Narrow(Scalar.of(*usual).classes, (Surprise,)), value)  # type: ignore[arg-type]
+    return t.builder.emit(Narrow(Scalar.of(*usual).classes, (Surprise,)), value)
 
 
 def call(t: Trace, function: Any, args: tuple[Variable, ...], kwargs: dict[str, Variable]) -> Variable | None:
@@ -139,13 +143,13 @@ def _handles_text(function: Any, operands: list[Any]) -> bool:
     return _is_builtin(function) and not has_array and not all(is_scalar(x) or x is None for x in operands)
 
 
-def run(t: Trace, action: Any, given: list[Symbolic]) -> Variable:
+def run(t: Trace, action: Callable[[], Any], given: list[Symbolic]) -> Variable:
     try:
         return result_of(t, action())
     except NotConstant as needed:
         raise t.not_constant(needed.args[0]) from None
     except AlwaysFails as failure:
-        raise Thrown(t.loader.load(Fixed(failure.args[0]))) from None
+        raise Thrown(t.expect(Lazy(Fixed(failure.args[0])), ObjectVariable)) from None
     except Unsupported as error:
         for operand in given:
             if isinstance(operand.value.type, Scalar) and operand.value.type.only is None:
@@ -153,7 +157,7 @@ def run(t: Trace, action: Any, given: list[Symbolic]) -> Variable:
         raise unsupported(f"this call: {error}") from None
 
 
-def attribute(t: Trace, owner: GraphVariable, name: str) -> Any:
+def attribute(t: Trace, owner: GraphVariable, name: str) -> Outcome:
     """An attribute of an array or a number, other than a method."""
     if isinstance(owner.value.type, Object):
         is_flag = owner.cls is _FLAGS_CLASS and name in _FLAGS
@@ -193,9 +197,8 @@ _SCALAR_METHODS: dict[str, Any] = {
 
 
 def _array(t: Trace, variable: Variable) -> Symbolic | None:
-    variable = t.look(variable)
-    is_array = isinstance(variable, GraphVariable) and isinstance(variable.value.type, Array)
-    return Symbolic(stage(t), variable.value) if is_array else None  # type: ignore[attr-defined]
+    array = t.array(variable)
+    return Symbolic(stage(t), array) if array else None
 
 
 @models(len)
@@ -205,7 +208,7 @@ def _len(t: Trace, variable: Variable) -> Variable | None:
 
 
 @models(np.shape, np.ndim, np.size, family=True)
-def _described(t: Trace, function: Any, variable: Variable) -> Any:
+def _described(t: Trace, function: Any, variable: Variable) -> Outcome:
     if _array(t, variable):
         return t.call(getattr, variable, function.__name__)
     return constant(function(0)) if t.scalar(variable) else None
@@ -213,13 +216,9 @@ def _described(t: Trace, function: Any, variable: Variable) -> Any:
 
 @models(np.isscalar)
 def _isscalar(t: Trace, variable: Variable) -> Variable | None:
-    return (
-        Const(False)
-        if _array(t, variable)
-        else Const(t.class_of(variable) is not NONE.cls)
-        if t.scalar(variable)
-        else None
-    )
+    if t.array(variable):
+        return Const(False)
+    return Const(t.class_of(variable) is not NONE.cls) if t.scalar(variable) else None
 
 
 @models(np.iscomplexobj)

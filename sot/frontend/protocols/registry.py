@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import dataclasses
+import enum
 import functools
 import inspect
 import math
@@ -10,22 +10,28 @@ import re
 import types
 import warnings
 from collections.abc import Callable
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
 from sot.frontend import heap
+from sot.frontend.classinfo import is_mutable_class
 from sot.frontend.guards import Test
-from sot.frontend.loader import constant, is_deeply_constant
+from sot.frontend.intrinsics import DONE
+from sot.frontend.loader import LONGEST_TRACKED, constant, is_deeply_constant
 from sot.frontend.signals import TailCall, Thrown, unsupported
 from sot.frontend.sources import Attribute, Fixed
 from sot.frontend.trace import Trace
 from sot.frontend.variables import (
     NONE,
     Const,
+    DictVariable,
     DictView,
+    FunctionVariable,
     GraphVariable,
+    IteratorVariable,
     ListVariable,
+    Origin,
     RangeVariable,
     SetVariable,
     SliceVariable,
@@ -34,9 +40,11 @@ from sot.frontend.variables import (
     Variable,
 )
 from sot.graph.types import Scalar
+from sot.ops.scalars import classes_of
 
 Body = TypeVar("Body", bound=Callable[..., Any])
 Outcome: TypeAlias = Variable | TailCall | None
+FINISHED = Const(DONE)
 _VALUE_CLASSES = (
     *(np.dtype, np.finfo, np.iinfo, np.generic, range),
     *(re.Match, re.Pattern, re.RegexFlag, types.NotImplementedType, types.UnionType),
@@ -82,13 +90,13 @@ def models(*functions: Any, family: bool = False) -> Callable[[Body], Body]:
     return register
 
 
-def bound_to(model: Callable[..., Any], *functions: Any) -> None:
-    models(*functions, family=True)(model)
+def _variable(item: Any) -> Variable:
+    return item if isinstance(item, Variable) else constant(item)
 
 
-def throw(t: Trace, cls: type, *args: Any, **slots: Any) -> Thrown:
-    arguments = TupleVariable(x if isinstance(x, Variable) else constant(x) for x in args)
-    return Thrown(heap.new_object(t, cls, args=arguments, **{key: constant(x) for key, x in slots.items()}))
+def throw(t: Trace, cls: type, /, *args: Any, **slots: Any) -> Thrown:
+    slots = {key: _variable(item) for key, item in slots.items()}
+    return Thrown(heap.new_object(t, cls, args=TupleVariable(map(_variable, args)), **slots))
 
 
 def is_value(t: Trace, variable: Variable, known: bool = False) -> bool:
@@ -98,6 +106,8 @@ def is_value(t: Trace, variable: Variable, known: bool = False) -> bool:
             return is_deeply_constant(variable.value) or isinstance(variable.value, _VALUE_CLASSES)
         case TextVariable():
             return all(is_value(t, field, known) for field in variable.fields[1:])
+        case TupleVariable() if variable.cls is not tuple:  # A named tuple's class may have methods of its own.
+            return False
         case TupleVariable() | SliceVariable() | RangeVariable():
             return all(is_value(t, field, known) for field in variable.fields)
         case GraphVariable():
@@ -110,7 +120,9 @@ def lift(t: Trace, value: Any) -> Variable:
     if type(value) is list:
         return heap.new_list(t, [lift(t, item) for item in value])
     if type(value) is set:
-        return t.state.new(SetVariable(), {item: constant(item) for item in value})
+        members = heap.new_set(t, value)
+        members.has_only_grown = False
+        return members
     if type(value) is tuple:
         return TupleVariable([lift(t, item) for item in value])
     if is_deeply_constant(value) or isinstance(value, (*_VALUE_CLASSES, type)):
@@ -127,11 +139,8 @@ def fold(t: Trace, function: Any, /, *args: Any, **kwargs: Any) -> Variable | No
     except (Warning, FloatingPointError):
         return None
     except (ArithmeticError, LookupError, TypeError, ValueError) as error:
-        if (
-            type(error).__module__ != "builtins"
-            or isinstance(error, UnicodeError)
-            or not is_deeply_constant(error.args)
-        ):
+        is_plain = type(error).__module__ == "builtins" and not isinstance(error, UnicodeError)
+        if not is_plain or not is_deeply_constant(error.args):
             return None
         raise throw(t, type(error), *error.args) from None
     return lift(t, result)
@@ -148,56 +157,103 @@ def known_items(t: Trace, variable: Variable) -> list[Variable] | None:
     match variable := t.look(variable):
         case TupleVariable():
             return list(variable.fields)
-        case ListVariable() if type(contents := heap.list_contents(t, variable)) is list:
+        case ListVariable() if isinstance(contents := heap.list_contents(t, variable), list):
             return list(contents)
-        case DictView():
+        case DictVariable() | DictView():
             return [view_item(t, variable, *entry) for entry in entries_behind(t, variable).items()]
-        case Const(value=str() | bytes() | frozenset()) if len(variable.value) <= heap.LONGEST_TRACKED:
+        case SetVariable():
+            return _set_items(t, variable)
+        case Const(value=str() | bytes() | frozenset()) if len(variable.value) <= LONGEST_TRACKED:
             return [constant(item) for item in variable.value]
-    if variable.cls is dict:
-        return [constant(key) for key in heap.entries(t, variable)]  # type: ignore[arg-type]
-    if isinstance(variable, SetVariable) and len(keys := heap.entries(t, variable)) <= 1:
-        return list(keys.values())  # The order of a larger set depends on its history.
+        case Const() if variable.cls is enum.EnumType:
+            return [Const(member) for member in variable.value]
     return None
 
 
-def entries_behind(t: Trace, variable: Variable) -> dict[Any, Variable]:
+def entries_behind(t: Trace, variable: DictVariable | DictView) -> dict[Any, Variable]:
     """The entries of a dict, or of the dict that a view shows."""
-    return heap.entries(t, t.look(variable.fields[0]) if isinstance(variable, DictView) else variable)  # type: ignore[arg-type]
+    return heap.entries(t, t.expect(variable.fields[0], DictVariable) if isinstance(variable, DictView) else variable)
 
 
-def view_item(t: Trace, variable: Variable, key: Any, value: Variable) -> Variable:
+def view_item(t: Trace, variable: DictVariable | DictView, key: Any, value: Variable) -> Variable:
     """What iterating over a dict, or over a view of one, gives for an entry."""
     name = t.constant(variable.fields[1]) if isinstance(variable, DictView) else "keys"
     return TupleVariable([constant(key), value]) if name == "items" else value if name == "values" else constant(key)
 
 
-def is_none(t: Trace, variable: Variable | None) -> bool:
-    return variable is None or t.look(variable).cls is NONE.cls
+def _set_items(t: Trace, members: SetVariable) -> list[Variable] | None:
+    found = heap.entries(t, members)
+    if len(found) <= 1 or (members.source and members not in t.state.heap):
+        return list(found.values())
+    is_replayable = members.source is None and members.has_only_grown
+    return [found[key] for key in set(iter(found))] if is_replayable else None
 
 
-@dataclasses.dataclass
-class Found:
+def is_walked(t: Trace, variable: Variable) -> bool:
+    """Whether the evaluator can step through an iterable. If not, CPython consumes it whole, at a single break."""
+    variable, cls = t.look(variable), t.class_of(variable)
+    if array := t.array(variable):
+        return array.array.ndim > 0
+    if isinstance(variable, IteratorVariable):
+        return variable not in t.state.handles
+    if isinstance(variable, RangeVariable | ListVariable) or known_items(t, variable) is not None:
+        return True
+    return bool(user_method(t, variable, "__iter__" if hasattr(cls, "__iter__") else "__getitem__"))
+
+
+def new_iterator(t: Trace, variable: IteratorVariable, /, **fields: Variable) -> IteratorVariable:
+    variable.origin = Origin(t.state.outer_site, f"{variable.cls.__name__}()")
+    return t.state.new(variable, fields)
+
+
+def as_index(t: Trace, variable: Variable) -> Variable | None:
+    """`operator.index` of a scalar, or None if it is not certain to be an integer."""
+    value = t.scalar(variable)
+    if value is None or not all(issubclass(cls, int | np.integer) for cls in classes_of(value)):
+        return None
+    return t.look(variable) if t.look(variable).cls is int else t.compute(int, variable)
+
+
+def is_none(t: Trace, variable: Variable) -> bool:
+    return t.look(variable).cls is NONE.cls
+
+
+class Found(NamedTuple):
     variable: Variable
     owner: type
 
 
-def find_in_class(t: Trace, cls: type, name: str, after: type | None = None) -> Found | None:
+def find_in_class(
+    t: Trace, cls: type, name: str, after: type | None = None, written_in_python: bool = False
+) -> Found | None:
     """Look a name up along a class's MRO, guarding each class that could change."""
     order = cls.__mro__
-    if heap.is_mutable_class(cls) and len(order) > 2:
+    if is_mutable_class(cls) and len(order) > 2:
         t.loader.guard(Test.IS, Attribute(Fixed(cls), "__mro__"), order)
     for base in order[order.index(after) + 1 :] if after else order:
-        if heap.is_mutable_class(base):
+        if is_mutable_class(base):
             if found := heap.lookup(t, heap.class_table(t, base), name):
                 return Found(found, base)
         elif name in vars(base):
-            return Found(constant(vars(base)[name]), base)
+            return None if written_in_python else Found(constant(vars(base)[name]), base)
     return None
 
 
 def user_method(t: Trace, variable: Variable, name: str) -> Variable | None:
-    """A special method that a class written in Python defines."""
+    """An attribute that a variable's class has from a class written in Python."""
     cls = t.class_of(variable)
-    found = find_in_class(t, cls, name) if heap.is_mutable_class(cls) else None
-    return found.variable if found and heap.is_mutable_class(found.owner) else None
+    found = find_in_class(t, cls, name, written_in_python=True) if is_mutable_class(cls) else None
+    return found.variable if found else None
+
+
+def call_special(t: Trace, method: Variable, owner: Variable, /, *args: Any, **kwargs: Any) -> TailCall:
+    """Call a special method that was found on the class of `owner`."""
+    if not t.look_as(method, FunctionVariable):
+        raise unsupported("a special method that is not a plain function")
+    return t.call(method, owner, *args, **kwargs)
+
+
+def special_method(t: Trace, owner: Variable, name: str) -> Variable | None:
+    """As `user_method`, for one that is to be called with `owner` as its first argument."""
+    method = user_method(t, owner, name)
+    return call_special(t, method, owner).function if method else None

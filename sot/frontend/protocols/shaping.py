@@ -13,10 +13,10 @@ from sot.frontend.protocols.registry import fold, fold_values, is_value, models
 from sot.frontend.signals import Restart
 from sot.frontend.sources import Attribute, Computed, computed
 from sot.frontend.trace import Trace
-from sot.frontend.variables import DictVariable, GraphVariable, Lazy, ListVariable, OpenList, TupleVariable, Variable
+from sot.frontend.variables import DictVariable, Lazy, ListVariable, OpenList, TupleVariable, Variable
 from sot.graph import sizes
 from sot.graph.ir import Effect, Unsupported, Value
-from sot.graph.types import Array, Object, Scalar, Type
+from sot.graph.types import Object, Scalar, Type
 from sot.ops import cropping, entries, reshaping, tagged
 from sot.ops.calls import Call
 from sot.ops.scalars import Narrow
@@ -24,13 +24,8 @@ from sot.ops.symbolic import Symbolic
 from sot.ops.views import Unflatten
 
 
-def _array(t: Trace, variable: Variable) -> Value | None:
-    variable = t.look(variable)
-    return variable.value if isinstance(variable, GraphVariable) and isinstance(variable.value.type, Array) else None
-
-
-def _numbers(t: Trace, numbers: Any) -> list[Value]:
-    return [heap.force(t, t.look(number)) for number in t.look(numbers).fields]  # type: ignore[attr-defined]
+def _numbers(t: Trace, numbers: Variable) -> list[Value]:
+    return [heap.force(t, t.look(number)) for number in t.expect(numbers, TupleVariable).fields]
 
 
 def _raise_now_if_static(t: Trace, function: Any, array: Value, *args: Variable) -> None:
@@ -41,7 +36,7 @@ def _raise_now_if_static(t: Trace, function: Any, array: Value, *args: Variable)
 
 @models(entries.items_of)
 def _items_of(t: Trace, sequence: Variable) -> Variable | None:
-    if not (value := _array(t, sequence)):
+    if not (value := t.array(sequence)):
         return None
     array: Any = Symbolic(numeric.stage(t), value)
     length = t.constant(numeric.result_of(t, array.shape[0]))
@@ -75,7 +70,7 @@ models(reshaping.fixed)(lambda t, axis: constant(t.constant(axis)))
 
 @models(cropping.window)
 def _window(t: Trace, array: Variable, starts: Variable, extents: Variable) -> Variable | None:
-    if not (value := _array(t, array)):
+    if not (value := t.array(array)):
         return None
     try:
         return t.wrap(t.builder.emit(cropping.Crop(), value, *_numbers(t, starts), *_numbers(t, extents)))
@@ -86,7 +81,7 @@ def _window(t: Trace, array: Variable, starts: Variable, extents: Variable) -> V
 
 @models(reshaping.view_as)
 def _view_as(t: Trace, array: Variable, extents: Variable, where: Variable) -> Variable | None:
-    if not (value := _array(t, array)):
+    if not (value := t.array(array)):
         return None
     _raise_now_if_static(t, reshaping.view_as, value, extents, where)
     operands = [value, *_numbers(t, extents)]

@@ -7,82 +7,100 @@ import types
 from typing import Any
 
 from sot.frontend import heap, intrinsics
-from sot.frontend.polyfills import containers
-from sot.frontend.protocols.registry import bound_to, fold_values, is_value, known_items, models
+from sot.frontend.polyfills import containers, objects
+from sot.frontend.protocols.registry import Outcome, find_in_class, fold_values, is_value, known_items, models
 from sot.frontend.trace import Trace
-from sot.frontend.variables import Const, GraphVariable, TextVariable, TupleVariable, Variable
+from sot.frontend.variables import Const, GraphVariable, ObjectVariable, TextVariable, TupleVariable, Variable
 from sot.graph.ir import Effect
-from sot.graph.types import Array, Object, Scalar
+from sot.graph.types import Object, Scalar
 from sot.ops.scalars import sample
 
 _FORMATS = Effect.READS | Effect.RAISES | Effect.PYTHON
+_STAGED_METHODS = (int.bit_length, int.bit_count, float.is_integer)
 
 
-def _samples(t: Trace, variable: Variable) -> list[Any] | None:
-    """Stand-ins for an immutable value, one for each class that it may have; None for anything else."""
+def _samples(t: Trace, variable: Variable) -> tuple[Any, Any] | None:
+    """Stand-ins for an immutable value, of the first and the last class that it may have; None for anything else."""
     variable = t.look(variable)
     if is_value(t, variable):
-        return [t.constant(variable)]
+        return t.constant(variable), t.constant(variable)
     if isinstance(variable, GraphVariable) and isinstance(variable.value.type, Scalar):
-        return [sample(cls) for cls in variable.value.type.classes]
+        return sample(variable.value.type.classes[0]), sample(variable.value.type.classes[-1])
     if isinstance(variable, TupleVariable) and variable.cls is tuple:
-        parts = [_samples(t, field) for field in variable.fields]
-        return None if None in parts else [tuple(part[0] for part in parts), tuple(part[-1] for part in parts)]  # type: ignore[index]
-    return [""] if variable.cls is str else None
+        return _all_samples(t, variable.fields)
+    return ("", "") if variable.cls is str else None
 
 
-def _text(t: Trace, function: Any, *args: Variable) -> Variable | None:
-    if all(is_value(t, x) for x in args):
-        return fold_values(t, function, *args)
-    samples = [_samples(t, x) for x in args]
-    if None not in samples:
-        # What fails for one number fails for all, unless a template is itself made at run time, or takes integers.
-        template = args[-1] if function is format else args[0]
-        certain = function is intrinsics.build_string or len(args) == 1 or function is operator.add
-        certain = certain or (function is format and is_value(t, template) and not t.constant(template).endswith("c"))
-        if certain and all(_succeeds(function, [each[at] for each in samples]) for at in (0, -1)):  # type: ignore[index]
-            return TextVariable([Const(function), *args])
-        if all(is_value(t, x, known=True) for x in args) and not t.history.compiles:
-            return fold_values(t, function, *args)
-    arrays = [isinstance(x := t.look(arg), GraphVariable) and isinstance(x.value.type, Array) for arg in args]
-    if all(each is not None or is_array for each, is_array in zip(samples, arrays, strict=True)):
-        return GraphVariable(heap.emit(t, function, *args, returns=Object(str), effects=_FORMATS))
-    return None
+def _all_samples(t: Trace, variables: tuple[Variable, ...]) -> tuple[Any, Any] | None:
+    parts = [part for variable in variables if (part := _samples(t, variable))]
+    if len(parts) < len(variables):
+        return None
+    return tuple(first for first, _ in parts), tuple(last for _, last in parts)
 
 
-def _succeeds(function: Any, args: list[Any]) -> bool:
+def _cannot_fail(t: Trace, function: Any, args: tuple[Variable, ...]) -> bool:
+    """What fails for one number fails for all, unless a template is itself made at run time, or takes integers."""
+    if function is format and len(args) == 2:
+        is_uniform = is_value(t, args[1]) and not str(t.constant(args[1])).endswith("c")
+    else:
+        is_uniform = function in (intrinsics.build_string, operator.add) or (
+            len(args) == 1 and function is not str.format
+        )
+    samples = _all_samples(t, args) if is_uniform else None
     try:
-        return type(function(*args)) is str
+        return samples is not None and all(type(function(*each)) is str for each in samples)
     except (TypeError, ValueError):
         return False
 
 
-def _on_text(t: Trace, function: Any, *args: Variable) -> Variable | None:
-    is_text = len(args) == 2 and t.look(args[0]).cls is str and (function is operator.mod or t.look(args[1]).cls is str)
-    return _text(t, operator.add if function is operator.iadd else function, *args) if is_text else None
+@models(format, str, repr, intrinsics.build_string, str.format, family=True)
+def _text(t: Trace, function: Any, /, *args: Variable) -> Outcome:
+    if all(is_value(t, x) for x in args):
+        return fold_values(t, function, *args)
+    if _cannot_fail(t, function, args):
+        return TextVariable([Const(function), *args])
+    if not t.history.compiles and all(is_value(t, x, known=True) for x in args):
+        return fold_values(t, function, *args)
+    if all(_samples(t, x) or t.array(x) for x in args):
+        return GraphVariable(heap.emit(t, function, *args, returns=Object(str), effects=_FORMATS))
+    return None
 
 
-bound_to(_text, format, str, repr, intrinsics.build_string, str.format)
-bound_to(_on_text, operator.mod, operator.add, operator.iadd)
+@models(format, str, family=True)
+def _text_of_object(t: Trace, function: Any, variable: Variable, /) -> Outcome:
+    """`format` falls back on `str`, and that on `repr`."""
+    instance = t.look_as(variable, ObjectVariable)
+    found = instance and find_in_class(t, instance.cls, f"__{function.__name__}__")
+    if not found:
+        return None
+    if found.owner is object:
+        return t.call(str if function is format else repr, variable)
+    return t.call(objects.error_text, variable) if found.owner is BaseException else None
+
+
+@models(operator.mod, operator.add, operator.iadd, family=True)
+def _operator(t: Trace, function: Any, a: Variable, b: Variable, /) -> Outcome:
+    is_text = t.look(a).cls is str and (function is operator.mod or t.look(b).cls is str)
+    return _text(t, operator.add if function is operator.iadd else function, a, b) if is_text else None
 
 
 @models(str.join)
-def _join(t: Trace, separator: Variable, parts: Variable) -> Any:
+def _join(t: Trace, separator: Variable, parts: Variable, /) -> Outcome:
     found = known_items(t, parts)
     if found is None:
-        return None if t.look(parts).cls in (list, str) else t.call(containers.join, separator, parts)
+        is_lazy = t.look(parts).cls not in (list, str) and hasattr(t.class_of(parts), "__iter__")
+        return t.call(containers.join, separator, parts) if is_lazy else None
     if not all(t.look(x).cls is str for x in (separator, *found)):
         return None
     return _text(t, intrinsics.build_string, *[x for part in found for x in (separator, part)][1:])
 
 
-bound_to(
-    fold_values,
+models(
     *(
         method
         for cls in (str, bytes, int, float, complex, frozenset)
         for method in vars(cls).values()
-        if isinstance(method, types.MethodDescriptorType)
-        and method not in (int.bit_length, int.bit_count, float.is_integer)
+        if isinstance(method, types.MethodDescriptorType) and method not in _STAGED_METHODS
     ),
-)
+    family=True,
+)(fold_values)

@@ -1,7 +1,10 @@
 """Variables: what the evaluator holds in place of Python objects."""
 
-from sot.frontend.variables.base import NONE, NULL, Const, GraphVariable, Lazy, Mutable, Record, Variable
+from sot.frontend.variables.base import ABSENT, NONE, NULL, Const, GraphVariable, Lazy, Mutable, Record, Variable
 from sot.frontend.variables.containers import (
+    COMPLETE,
+    CONTENTS,
+    OWNER,
     CellVariable,
     ClassTable,
     DictVariable,
@@ -21,11 +24,13 @@ from sot.frontend.variables.iterators import (
     GeneratorVariable,
     IteratorVariable,
     MapVariable,
+    Origin,
     Parked,
     ZipVariable,
 )
 from sot.frontend.variables.records import (
     DictView,
+    GetterVariable,
     GridVariable,
     MethodVariable,
     PartialVariable,
@@ -33,12 +38,17 @@ from sot.frontend.variables.records import (
     SliceVariable,
     SuperVariable,
     TextVariable,
+    TracebackVariable,
     TupleVariable,
 )
 
 __all__ = [
+    "ABSENT",
+    "COMPLETE",
+    "CONTENTS",
     "NONE",
     "NULL",
+    "OWNER",
     "CellVariable",
     "ClassTable",
     "Const",
@@ -51,6 +61,7 @@ __all__ = [
     "FilterVariable",
     "FunctionVariable",
     "GeneratorVariable",
+    "GetterVariable",
     "GraphVariable",
     "GridVariable",
     "IteratorVariable",
@@ -61,6 +72,7 @@ __all__ = [
     "Mutable",
     "ObjectVariable",
     "OpenList",
+    "Origin",
     "Parked",
     "PartialVariable",
     "RangeVariable",
@@ -70,6 +82,7 @@ __all__ = [
     "SuperVariable",
     "Table",
     "TextVariable",
+    "TracebackVariable",
     "TupleVariable",
     "Variable",
     "ZipVariable",

@@ -3,31 +3,39 @@
 from __future__ import annotations
 
 import types
+from typing import Any
 
 import numpy as np
 
 from sot.frontend.intrinsics import Sentinel
-from sot.frontend.variables.base import Mutable
+from sot.frontend.sources import Fixed, Source
+from sot.frontend.variables.base import Mutable, Variable
 
 OWNER = Sentinel("OWNER")  # In the `__dict__` of a virtual object: that object.
 COMPLETE = Sentinel("COMPLETE")  # In a real dict whose every key the state holds.
+CONTENTS = "cell_contents"  # The one key of a cell.
 
 
 class ListVariable(Mutable):
     """A list. Once its length depends on data, the state holds an OpenList in place of its items."""
 
     cls = list
+    original: list[Variable] | OpenList | None = None  # What the real list held as the trace began, once read.
 
 
-class OpenList(dict):  # type: ignore[type-arg]
+class OpenList(dict[str, Variable]):
     """The contents of a real list whose items are not tracked: its "length", and an "item".
 
-    That is a placeholder whose type covers every item, or the constant MISSING if they are not all scalars.
+    That is a placeholder whose type covers every item, or ABSENT if they are not all scalars.
     """
 
 
 class Table(Mutable):
     """Maps constant keys to variables. For a real object, the state holds only the changes."""
+
+    def __init__(self, cls: type | None = None, source: Source | None = None) -> None:
+        super().__init__(cls, source)
+        self.original: dict[Any, Variable] = {}  # What the real object held as the trace began, as far as it is read.
 
 
 class DictVariable(Table):
@@ -36,6 +44,7 @@ class DictVariable(Table):
 
 class SetVariable(Table):
     cls = set
+    has_only_grown = True  # By single items. A set's order depends on its history, and only that one is replayed.
 
 
 class CellVariable(Table):
@@ -44,6 +53,10 @@ class CellVariable(Table):
 
 class ClassTable(Table):
     """The attributes that one class defines."""
+
+    def __init__(self, owner: type) -> None:
+        super().__init__(type(owner), Fixed(owner))
+        self.members = Fixed(vars(owner))
 
 
 class ObjectVariable(Table):

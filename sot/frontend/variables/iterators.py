@@ -2,22 +2,28 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
+import sys
 import types
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Hashable, Iterator
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
 
 from sot.frontend.variables.base import Mutable
-from sot.frontend.variables.records import GridVariable
+
+
+class Origin(NamedTuple):
+    """The call that made an iterator, which can be made in CPython instead."""
+
+    site: Hashable
+    name: str
 
 
 class IteratorVariable(Mutable):
-    site: Any = None  # The call that made it, which can be made in CPython instead.
-
-    @staticmethod
-    def build(*fields: Any) -> Iterator[Any]:
-        """Makes the real iterator at the same position, at run time. Takes its class, then the fields."""
-        raise NotImplementedError
+    origin: Origin | None = None
+    build: Callable[..., Iterator[Any]]  # Makes the real iterator at the same position, from its class and fields.
 
 
 class CursorVariable(IteratorVariable):
@@ -28,18 +34,20 @@ class CursorVariable(IteratorVariable):
     """
 
     @staticmethod
-    def build(*fields: Any) -> Iterator[Any]:
-        cls, items, position, length, backwards, spent, _ = fields
-        if spent:
-            items, position, length = items[:0], 0, 0
+    def build(cls: type, items: Any, position: int, length: int, backwards: bool, spent: bool, _: bool) -> Any:
         if isinstance(items, range):
             return reversed(items[: max(length - position, 0)]) if backwards else iter(items[position:])
-        is_builtin = cls.__module__ == "builtins"
-        iterator: Any = (reversed if backwards else iter)(items) if is_builtin else GridVariable.iterate(cls, items)
-        if is_builtin and hasattr(iterator, "__setstate__"):
+        iterator: Any
+        if cls is itertools.product or cls is np.ndindex:
+            iterator = itertools.product(*items) if cls is itertools.product else np.ndindex(*map(len, items))
+        elif isinstance(items, list | tuple | str | bytes | np.ndarray):
+            iterator = (reversed if backwards else iter)(items[:0] if spent else items)
             iterator.__setstate__(length - 1 - position if backwards else position)
+            return iterator
         else:
-            next(itertools.islice(iterator, position, position), None)
+            iterator = (reversed if backwards else iter)(items)
+        skipped = sys.maxsize if spent else position
+        next(itertools.islice(iterator, skipped, skipped), None)
         return iterator
 
 
@@ -47,16 +55,15 @@ class CountVariable(IteratorVariable):
     cls = itertools.count
 
     @staticmethod
-    def build(*fields: Any) -> Iterator[Any]:
-        return itertools.count(*fields[1:])
+    def build(cls: type, position: Any, step: Any) -> Any:
+        return itertools.count(position, step)
 
 
 class EnumerateVariable(IteratorVariable):
     cls = enumerate
 
     @staticmethod
-    def build(*fields: Any) -> Iterator[Any]:
-        _, inner, position = fields
+    def build(cls: type, inner: Any, position: int) -> Any:
         return enumerate(inner, position)
 
 
@@ -64,8 +71,7 @@ class ZipVariable(IteratorVariable):
     cls = zip
 
     @staticmethod
-    def build(*fields: Any) -> Iterator[Any]:
-        _, strict, *inner = fields
+    def build(cls: type, strict: bool, *inner: Any) -> Any:
         return zip(*inner, strict=strict)
 
 
@@ -73,39 +79,37 @@ class MapVariable(IteratorVariable):
     cls = map
 
     @staticmethod
-    def build(*fields: Any) -> Iterator[Any]:
-        _, function, strict, *inner = fields
-        return map(function, *inner, **({"strict": True} if strict else {}))
+    def build(cls: Any, function: Any, strict: bool, *inner: Any) -> Any:
+        return cls(function, *inner, strict=True) if strict else cls(function, *inner)
 
 
 class FilterVariable(IteratorVariable):
     cls = filter
 
     @staticmethod
-    def build(*fields: Any) -> Iterator[Any]:
-        return filter(*fields[1:])
+    def build(cls: type, function: Any, inner: Any) -> Any:
+        return filter(function, inner)
 
 
 class GeneratorVariable(IteratorVariable):
     """Holds a suspended `frame`, so it cannot be built. One that escapes is made in CPython from the start."""
 
     cls = types.GeneratorType
+    is_polyfill = False  # It stands for an iterator of some other class.
+
+
+class Layout(NamedTuple):
+    kind: type[IteratorVariable]
+    cls: type
+    keys: tuple[str, ...]
 
 
 class Parked:
-    """An iterator that only the value stack holds, in a form that the next segment can make virtual again."""
+    """An iterator that no variable of the user's holds, in a form that the next segment can make virtual again."""
 
     __slots__ = ("fields", "layout")
+    # Equal layouts are one object, for guards to compare.
+    layout_of: ClassVar[Callable[..., Layout]] = staticmethod(functools.cache(Layout))
 
-    def __init__(self, layout: tuple[type[IteratorVariable], type, tuple[Any, ...]], *fields: Any) -> None:
-        self.layout = layout  # The kind of variable, the iterator's class, and the keys of the fields.
-        self.fields = fields
-
-
-def unpark(value: Any, built: dict[int, Any]) -> Any:
-    if type(value) is not Parked:
-        return value
-    if id(value) not in built:
-        kind, cls, _ = value.layout
-        built[id(value)] = kind.build(cls, *(unpark(field, built) for field in value.fields))
-    return built[id(value)]
+    def __init__(self, layout: Layout, *fields: Any) -> None:
+        self.layout, self.fields = layout, fields

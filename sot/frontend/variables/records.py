@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import functools
-import itertools
 import types
 from typing import Any
 
-import numpy as np
-
+from sot.frontend import handover
 from sot.frontend.variables.base import Record
 
 
@@ -20,73 +18,74 @@ class TupleVariable(Record):
 
 class SliceVariable(Record):
     cls = slice
-    build = staticmethod(slice)
+    build = slice
 
 
 class RangeVariable(Record):
-    """Start, stop, step, and a length that may be negative for an empty range."""
+    """Its length is the last field, and may be negative for an empty range."""
 
     cls = range
 
     @staticmethod
-    def build(*fields: Any) -> range:
-        return range(*fields[:3])
+    def build(start: int, stop: int, step: int, length: int) -> range:
+        return range(start, stop, step)
 
 
 class GridVariable(Record):
-    """The items of `np.ndindex`, or of `itertools.product` over ranges. Its fields are the ranges."""
+    """The items of `np.ndindex`, or of `itertools.product` over ranges."""
 
     @staticmethod
-    def build(*fields: Any) -> Any:
-        return fields
-
-    @staticmethod
-    def iterate(cls: type, ranges: tuple[range, ...]) -> Any:
-        return itertools.product(*ranges) if cls is itertools.product else np.ndindex(*map(len, ranges))
+    def build(*ranges: range) -> tuple[range, ...]:
+        return ranges
 
 
 class MethodVariable(Record):
-    """A function and the object that it is bound to."""
-
-    cls = types.MethodType
+    cls: type = types.MethodType
 
     @staticmethod
-    def build(*fields: Any) -> Any:
-        function, owner = fields
-        is_builtin = isinstance(function, types.MethodDescriptorType | types.WrapperDescriptorType)
-        return function.__get__(owner) if is_builtin else types.MethodType(function, owner)
+    def build(function: Any, owner: Any) -> Any:
+        if not isinstance(function, types.MethodDescriptorType | types.WrapperDescriptorType):
+            return types.MethodType(function, owner)
+        return getattr(None, function.__name__) if owner is None else function.__get__(owner)
 
 
 class PartialVariable(Record):
-    """A function, a tuple of arguments and a dict of keywords."""
-
     cls = functools.partial
 
     @staticmethod
-    def build(*fields: Any) -> Any:
-        function, args, keywords = fields
+    def build(function: Any, args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
         return functools.partial(function, *args, **keywords)
+
+
+class GetterVariable(Record):
+    """An `itemgetter`, `attrgetter` or `methodcaller`."""
+
+    @staticmethod
+    def build(cls: type, args: tuple[Any, ...]) -> Any:
+        return cls(*args)
 
 
 class SuperVariable(Record):
     cls = super
-    build = staticmethod(super)
+    build = super
 
 
 class DictView(Record):
-    """A dict, and the name of its view: "keys", "values" or "items"."""
-
     @staticmethod
-    def build(*fields: Any) -> Any:
-        table, name = fields
+    def build(table: dict[Any, Any], name: str) -> Any:
         return getattr(table, name)()
 
 
 class TextVariable(Record):
-    """A string that is made only if someone needs it: a function that cannot fail, and its immutable arguments."""
+    """A string that is made only if someone needs it, by a function that cannot fail, from immutable arguments."""
 
     cls = str
 
     @staticmethod
-    def build(*fields: Any) -> Any:
-        return fields[0](*fields[1:])
+    def build(function: Any, *args: Any) -> str:
+        return function(*args)
+
+
+class TracebackVariable(Record):
+    cls = types.TracebackType
+    build = staticmethod(handover.traceback_entry)

@@ -1,0 +1,260 @@
+"""Builds the real object behind a variable, at the point where other code may see it."""
+
+from __future__ import annotations
+
+import functools
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from sot.frontend import intrinsics
+from sot.frontend.classinfo import builtin_base
+from sot.frontend.guards import Test
+from sot.frontend.signals import Abandon, Break, Reason, Restart
+from sot.frontend.sources import Argument, Fixed, Source
+from sot.frontend.trace import Trace
+from sot.frontend.variables import (
+    ABSENT,
+    NULL,
+    OWNER,
+    ClassTable,
+    Const,
+    DictVariable,
+    ErrstateVariable,
+    FunctionVariable,
+    GeneratorVariable,
+    GraphVariable,
+    IteratorVariable,
+    Lazy,
+    ListVariable,
+    Mutable,
+    ObjectVariable,
+    Parked,
+    Record,
+    SetVariable,
+    SliceVariable,
+    Table,
+    TupleVariable,
+    Variable,
+)
+from sot.graph.ir import Constant, Effect, Value
+from sot.graph.types import OBJECT, Object, Type
+from sot.ops.calls import Call, Pack, Publish
+
+_SET_AT_BIRTH = ("__dict__", "__code__", "__globals__", "__closure__")
+
+
+def emit(
+    t: Trace,
+    function: Callable[..., Any],
+    *operands: Any,
+    returns: Type | None = OBJECT,
+    effects: Effect = Effect.PYTHON,
+) -> Value:
+    """Put a call into the graph. Its operands escape."""
+    values = [force(t, x) if isinstance(x, Variable) else x for x in operands]
+    return t.builder.emit(Call(function, (), effects, returns), *values)
+
+
+def is_real(t: Trace, variable: Variable) -> bool:
+    return variable.source is not None or variable in t.state.handles
+
+
+def changing(t: Trace, variable: Mutable) -> Value | None:
+    """The real object, if there is one, for a change to be made to."""
+    if variable.source is not None:
+        t.changed_classes.add(variable.cls)
+    return _existing(t, variable)
+
+
+def _existing(t: Trace, variable: Variable) -> Value | None:
+    if variable.source is None:
+        return t.state.handles.get(variable)
+    return Constant(variable.source.value) if isinstance(variable.source, Fixed) else t.loader.input(variable.source)
+
+
+def publish(t: Trace, table: Table, target: Value, key: Any, value: Variable) -> None:
+    """Store into `target`, the real object of a table."""
+    if isinstance(table, SetVariable):
+        emit(t, set.add, target, value, returns=None)
+    elif isinstance(table, DictVariable):
+        t.builder.emit(Publish(operator.setitem), target, key, force(t, value))
+    else:
+        setter = type.__setattr__ if isinstance(table, ClassTable) else set_slot
+        t.builder.emit(Publish(setter), target, key, force(t, value))
+
+
+def set_slot(owner: Any, name: str, value: Any) -> None:
+    (BaseException if isinstance(owner, BaseException) else object).__setattr__(owner, name, value)
+
+
+def force(t: Trace, variable: Variable) -> Value:
+    """The graph value of the real object, which is built here if it does not exist yet."""
+    match variable:
+        case Lazy():
+            return _force_lazy(t, variable.source)
+        case Const():
+            return Constant(variable.value)
+        case GraphVariable():
+            return variable.value
+        case Record():
+            return _existing(t, variable) or _build_record(t, variable)
+        case Mutable():
+            return _existing(t, variable) or _build(t, variable)
+    assert variable is NULL
+    return Constant(None)
+
+
+def _force_lazy(t: Trace, source: Source) -> Value:
+    if t.loader.is_loaded(source) or type(t.examples[source]) is Parked:
+        return force(t, t.loader.load(source))
+    if isinstance(source, Argument) and source.may_be_parked:
+        t.loader.guard(Test.LACKS_TYPE, source, Parked)
+    return t.loader.input(source)
+
+
+def _build_record(t: Trace, record: Record) -> Value:
+    values = [force(t, field) for field in record.fields]
+    if record in t.state.handles:  # One of its fields holds it in turn.
+        return t.state.handles[record]
+    if isinstance(record, TupleVariable | SliceVariable):
+        real = _pack(t, slice if isinstance(record, SliceVariable) else tuple, values)
+        if record.cls not in (tuple, slice):
+            real = emit(t, tuple.__new__, record.cls, real, effects=Effect.NONE)
+    else:
+        real = emit(t, record.build, *values, effects=Effect.NONE, returns=Object(str) if record.cls is str else OBJECT)
+    t.state.handles[record] = real
+    return real
+
+
+def _pack(t: Trace, cls: type, values: list[Value]) -> Value:
+    parts = [value.value for value in values if type(value) is Constant]
+    if len(parts) < len(values):
+        return t.builder.emit(Pack(cls), *values)
+    return Constant(slice(*parts) if cls is slice else tuple(parts))
+
+
+def _build(t: Trace, variable: Mutable) -> Value:
+    if isinstance(variable, IteratorVariable):
+        return _build_iterator(t, variable, parked=False)
+    contents, handles = t.state.heap[variable], t.state.handles
+    if isinstance(variable, ErrstateVariable):
+        handles[variable] = emit(t, _new_errstate, contents["settings"])
+    elif isinstance(variable, DictVariable) and OWNER in contents:
+        force(t, contents[OWNER])
+    elif isinstance(variable, FunctionVariable):
+        _build_function(t, variable)
+    elif (parts := _display(variable, contents)) is not None and not any(_is_virtual(t, part) for part in parts):
+        handles[variable] = t.builder.emit(Pack(variable.cls), *(force(t, part) for part in parts))
+    else:  # It may be part of a cycle, so it is made empty and then filled.
+        _allocate(t, variable)
+        _fill(t, variable)
+    return handles[variable]
+
+
+def _new_errstate(settings: tuple[tuple[str, Any], ...]) -> np.errstate:
+    return np.errstate(**dict(settings))
+
+
+def _display(variable: Mutable, contents: Any) -> list[Variable] | None:
+    """What a literal would list, for a container that has one."""
+    if isinstance(variable, DictVariable):
+        return [part for key, value in contents.items() for part in (Const(key), value)]
+    if isinstance(variable, SetVariable):
+        return list(contents.values())
+    return contents if isinstance(variable, ListVariable) else None
+
+
+def _is_virtual(t: Trace, variable: Variable) -> bool:
+    if is_real(t, variable):
+        return False
+    if isinstance(variable, Record):
+        return any(_is_virtual(t, field) for field in variable.fields)
+    return isinstance(variable, Mutable)
+
+
+def _build_function(t: Trace, function: FunctionVariable) -> None:
+    contents = t.state.heap[function]
+    closure = contents["__closure__"]
+    cells = closure.fields if isinstance(closure, TupleVariable) else ()
+    new_cells = [cell for cell in cells if isinstance(cell, Mutable) and not is_real(t, cell)]
+    for cell in new_cells:  # One may hold the function itself.
+        _allocate(t, cell)
+    t.state.handles[function] = emit(
+        t, intrinsics.make_function, contents["__code__"], contents["__globals__"], closure
+    )
+    for variable in (*new_cells, function):
+        _fill(t, variable)
+
+
+def _allocate(t: Trace, variable: Mutable) -> None:
+    if not isinstance(variable, ObjectVariable):
+        t.state.handles[variable] = emit(t, variable.cls)
+        return
+    real = t.state.handles[variable] = emit(t, builtin_base(variable.cls).__new__, variable.cls)
+    if attributes := t.state.heap[variable].get("__dict__"):
+        t.state.handles[attributes] = emit(t, object.__getattribute__, real, "__dict__")
+        _fill(t, attributes)
+
+
+def _fill(t: Trace, variable: Mutable) -> None:
+    contents, real = t.state.heap[variable], t.state.handles[variable]
+    if not isinstance(variable, Table):
+        emit(t, list.extend, real, TupleVariable(contents), returns=None)
+        return
+    for key, value in list(contents.items()):
+        if key is OWNER or value is ABSENT:
+            continue
+        if isinstance(variable, FunctionVariable) and key == "__wrapped__":
+            emit(t, functools.update_wrapper, real, value, returns=None)
+        elif isinstance(variable, DictVariable | SetVariable) or key not in _SET_AT_BIRTH:
+            publish(t, variable, real, key, value)
+
+
+# Iterators
+
+
+def fields(t: Trace, iterator: IteratorVariable) -> dict[str, Variable]:
+    return t.state.heap[iterator] if iterator in t.state.heap else t.loader.parked[iterator]
+
+
+def edit_fields(t: Trace, iterator: IteratorVariable, /, **changes: Variable) -> None:
+    t.state.new(iterator, fields(t, iterator) | changes)
+
+
+def make_natively(t: Trace, iterator: IteratorVariable) -> Restart:
+    """Trace again, with this iterator made by CPython."""
+    origin = iterator.origin
+    if origin is None or origin.site in t.lessons.native_calls:
+        t.lessons.abandon = Abandon(Reason.GENERATOR_ESCAPES, "an earlier call")
+    else:
+        t.lessons.native_calls[origin.site] = Break(Reason.GENERATOR_ESCAPES, origin.name)
+    return Restart()
+
+
+def park(t: Trace, variable: Variable) -> Value:
+    """As `force`, for a value that only the next segment will see."""
+    if type(variable) is Lazy:
+        source = variable.source
+        if not t.loader.is_loaded(source) and id(t.examples[source]) not in t.loader.objects:
+            return t.loader.input(source)
+        variable = t.look(variable)
+    if isinstance(variable, IteratorVariable) and variable not in t.state.handles:
+        return _build_iterator(t, variable, parked=True)
+    return force(t, variable)
+
+
+def _build_iterator(t: Trace, iterator: IteratorVariable, parked: bool) -> Value:
+    is_running = any(frame.owner is iterator for frame in t.state.frames)
+    if isinstance(iterator, GeneratorVariable) or (is_running and not parked):
+        raise make_natively(t, iterator)
+    contents = fields(t, iterator)
+    if parked:
+        layout = Parked.layout_of(type(iterator), iterator.cls, tuple(contents))
+        real = emit(t, Parked, layout, *(park(t, field) for field in contents.values()), effects=Effect.NONE)
+    else:
+        real = emit(t, iterator.build, iterator.cls, *contents.values())
+    t.state.handles[iterator] = real
+    return real

@@ -1,0 +1,129 @@
+"""Lists. The items of a short one are tracked one by one; an open one is real, and only its length is tracked."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Iterable
+from typing import Any
+
+from sot.frontend.guards import Test
+from sot.frontend.heap.escape import changing, emit, force
+from sot.frontend.loader import LONGEST_TRACKED
+from sot.frontend.signals import Reveal, unsupported
+from sot.frontend.sources import Source, computed, item
+from sot.frontend.trace import Trace
+from sot.frontend.variables import ABSENT, Const, GraphVariable, Lazy, ListVariable, OpenList, Variable
+from sot.graph.ir import Effect, Undefined, Value
+from sot.graph.types import SCALAR_CLASSES, Scalar
+from sot.ops.scalars import classes_of
+
+
+def new_list(t: Trace, items: Iterable[Variable]) -> ListVariable:
+    return t.state.new(ListVariable(), list(items))
+
+
+def adopt_list(t: Trace, real: Value, length: Variable, item: Variable) -> ListVariable:
+    """The variable for a new list that a node has made."""
+    variable = t.state.new(ListVariable(), OpenList(length=length, item=item))
+    t.state.handles[variable] = real
+    return variable
+
+
+def list_contents(t: Trace, variable: ListVariable) -> list[Variable] | OpenList:
+    if variable in t.state.heap:
+        return t.state.heap[variable]
+    if variable.original is None:
+        assert variable.source
+        variable.original = _load(t, variable.source)
+    return variable.original
+
+
+def open_contents(t: Trace, variable: Variable) -> OpenList | None:
+    contents = list_contents(t, variable) if isinstance(variable, ListVariable) else None
+    return contents if isinstance(contents, OpenList) else None
+
+
+def _load(t: Trace, source: Source) -> list[Variable] | OpenList:
+    length = len(t.examples[source])
+    if length <= LONGEST_TRACKED and not t.history.keeps_changing((source, len), length):
+        t.loader.guard(Test.EQUALS, computed(len, source), length)
+        return [Lazy(item(source, at)) for at in range(length)]
+    contents, classes = _untracked(t, source), _item_classes(t.examples[source])
+    if classes and classes <= set(SCALAR_CLASSES):
+        t.loader.guard(Test.EQUALS, computed(_item_classes, source), classes)
+        contents["item"] = _placeholder(classes)
+    return contents
+
+
+def _untracked(t: Trace, source: Source) -> OpenList:
+    return OpenList(length=t.loader.load(computed(len, source)), item=ABSENT)
+
+
+def _item_classes(items: list[Any]) -> set[type]:
+    return set(map(type, items))
+
+
+def items(t: Trace, variable: ListVariable) -> list[Variable]:
+    contents = list_contents(t, variable)
+    if not isinstance(contents, OpenList):
+        return contents
+    if isinstance(variable.original, OpenList):
+        raise unsupported("this use of a list that is very long, or whose length keeps changing")
+    raise Reveal("the items of a list that grew in a loop")
+
+
+def set_items(t: Trace, variable: ListVariable, contents: list[Variable], method: Any, *args: Variable) -> None:
+    """Replace a list's items, as calling `method` with `args` does."""
+    if target := changing(t, variable):
+        emit(t, method, target, *args, returns=None)
+    t.state.new(variable, contents)
+
+
+def item_type(t: Trace, samples: Iterable[Variable]) -> Variable:
+    """A placeholder whose type covers all of `samples`, or ABSENT unless they are scalars."""
+    classes: list[type] = []
+    for sample in samples:
+        if (value := t.scalar(sample)) is None:
+            return ABSENT
+        classes += classes_of(value)
+    return _placeholder(classes)
+
+
+def _placeholder(classes: Iterable[type]) -> Variable:
+    return GraphVariable(Undefined(Scalar.of(*classes)))
+
+
+def open_list(t: Trace, variable: ListVariable, newcomers: Iterable[Variable] = ()) -> OpenList:
+    """Stop tracking the items of a list, so that a loop can grow it or index it."""
+    contents = list_contents(t, variable)
+    if not isinstance(contents, OpenList):
+        force(t, variable)
+        contents = OpenList(length=Const(len(contents)), item=item_type(t, [*contents, *newcomers]))
+        t.state.new(variable, contents)
+    return contents
+
+
+def change_open_list(t: Trace, variable: ListVariable, growth: int, method: Any, *args: Variable) -> None:
+    """Call a method that puts its last argument into the list."""
+    contents = open_list(t, variable)
+    length = t.compute(operator.add, contents["length"], growth) if growth else contents["length"]
+    item = item_type(t, [contents["item"], args[-1]])
+    effects = Effect.PYTHON if growth else Effect.PYTHON | Effect.RAISES
+    emit(t, method, changing(t, variable), *args, returns=None, effects=effects)
+    t.state.new(variable, OpenList(length=length, item=item))
+
+
+def append(t: Trace, variable: ListVariable, value: Variable) -> None:
+    source = variable.source
+    # A log that grows from call to call must not be guarded on its length.
+    if source and variable.original is None and t.history.varies((source, list.append), len(t.examples[source])):
+        variable.original = _untracked(t, source)
+    contents = list_contents(t, variable)
+    if isinstance(contents, OpenList):
+        change_open_list(t, variable, 1, list.append, value)
+        return
+    if target := changing(t, variable):
+        emit(t, list.append, target, value, returns=None)
+    if variable not in t.state.heap:
+        t.state.new(variable, list(contents))
+    t.state.edit(variable).append(value)
