@@ -12,7 +12,7 @@ from sot import debuggers, disabling
 from sot.chunked import calls
 from sot.compiler import Compiler, Options
 from sot.errors import CompileWarning
-from sot.frontend import decoder
+from sot.frontend import decoder, handover
 from sot.strictness import is_strict
 
 
@@ -29,16 +29,20 @@ def driver(compiler: Compiler) -> Callable[..., Any]:
         ):
             return function(*args, **kwargs)
         point, values = compiler.entry, (args, kwargs)
-        while point is not None:
-            strict = is_strict()
-            for variant in point.variants[strict]:
-                if (result := variant(*values)) is not None:
-                    break
-            else:
-                if point is compiler.entry and calls.dask_arrays_in(values):
-                    return calls.call_on_dask(function, args, kwargs, functools.partial(_compile, compiler.options))
-                result = compiler.variant_for(point, values, strict)(*values) or compiler.fall_back(point, values)
-            point, values = result
+        try:
+            while point is not None:
+                strict = is_strict()
+                for variant in point.variants[strict]:
+                    if (result := variant(*values)) is not None:
+                        break
+                else:
+                    if point is compiler.entry and calls.dask_arrays_in(values):
+                        return calls.call_on_dask(function, args, kwargs, functools.partial(_compile, compiler.options))
+                    result = compiler.variant_for(point, values, strict)(*values) or compiler.fall_back(point, values)
+                point, values = result
+        except BaseException as error:
+            handover.hide_own_frames(error)
+            raise
         return values
 
     def plain(*args: Any, **kwargs: Any) -> Any:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import functools
+import inspect
 import sys
 import types
 from collections.abc import Callable, Iterator, Sequence
@@ -86,6 +87,8 @@ def _wrap(fn: Any, options: Options) -> Any:
 
 
 def _compile_on_demand(fn: Callable[..., Any], options: Options) -> tuple[Compiler, Callable[..., Any]]:
+    if _suspends(fn) and not options.fullgraph:
+        return Compiler(fn, options), _twin(fn)
     if not options.verify:
         compiler = Compiler(fn, options)
         return compiler, driver(compiler)
@@ -93,6 +96,19 @@ def _compile_on_demand(fn: Callable[..., Any], options: Options) -> tuple[Compil
 
     journalling = rehearsal.JournallingCompiler(fn, options)
     return journalling, verifying.verifying_driver(journalling)
+
+
+def _suspends(fn: Any) -> bool:
+    """Calling such a function runs none of its body, and frameworks look for the flag that says so."""
+    return inspect.isgeneratorfunction(fn) or inspect.iscoroutinefunction(fn) or inspect.isasyncgenfunction(fn)
+
+
+def _twin(fn: Callable[..., Any]) -> Callable[..., Any]:
+    if not isinstance(fn, types.FunctionType):
+        return functools.partial(fn)
+    twin = types.FunctionType(fn.__code__, fn.__globals__, None, fn.__defaults__, fn.__closure__)
+    twin.__kwdefaults__ = fn.__kwdefaults__
+    return twin
 
 
 def _is_found_by_name(fn: Any) -> bool:

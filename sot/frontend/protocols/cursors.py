@@ -11,7 +11,15 @@ from sot.frontend import heap, sources
 from sot.frontend.polyfills import iterators
 from sot.frontend.protocols import ranges, sequences
 from sot.frontend.protocols.numeric import result_of, stage
-from sot.frontend.protocols.registry import FINISHED, entries_behind, known_items, models, new_iterator, throw, view_item
+from sot.frontend.protocols.registry import (
+    FINISHED,
+    entries_behind,
+    known_items,
+    models,
+    new_iterator,
+    throw,
+    view_item,
+)
 from sot.frontend.signals import Reveal, TailCall, unsupported
 from sot.frontend.sources import Source, computed
 from sot.frontend.trace import Trace
