@@ -47,7 +47,11 @@ class Journal:
             if isinstance(node.op, Call | Pack):
                 constants = [x.value for x in node.operands if isinstance(x, Constant)]
                 touched += [x for x in constants if isinstance(x, dict | list | set | np.ndarray)]
-                self.obstacle = self.obstacle or _obstacle(node, [known[x] for x in node.operands if x in known])
+                given = [known[x] for x in node.operands if x in known]
+                self.obstacle = self.obstacle or _obstacle(node, given)
+                for value in (*constants, *given) if Effect.PYTHON in node.effects else ():
+                    if isinstance(value, type):  # Every object leads to a class, so only those named here are saved.
+                        self._undos.extend(objects.undos(value))
         self.save(touched)
         self.watched = self.watched if self.segments else touched
         self.segments += 1

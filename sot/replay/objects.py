@@ -15,11 +15,14 @@ from typing import Any
 
 import numpy as np
 
+from sot.compiler import Compiler
+
 Undo = Callable[[], Any]
 ATOMS = (numbers.Number, np.generic, str, bytes, types.NoneType, np.dtype, range, frozenset, enum.Enum)
 _INERT = (
     *(*ATOMS, type, slice, types.EllipsisType, types.ModuleType, types.CodeType, types.FunctionType, np.ufunc),
     *(types.BuiltinFunctionType, types.MethodDescriptorType, types.WrapperDescriptorType, type(np.sum)),
+    Compiler,
 )
 _SEQUENCES = (list, collections.deque, bytearray)
 _CONTAINERS = (*_SEQUENCES, tuple, dict, set, np.ndarray, types.CellType, types.MethodType, functools.partial)
@@ -128,6 +131,14 @@ def _put_slot(value: Any, slot: Any, saved: tuple[Any, ...]) -> None:
         slot.__set__(value, *saved) if saved else slot.__delete__(value)
 
 
+def _put_class(cls: type, saved: dict[str, Any]) -> None:
+    for name in vars(cls).keys() - saved.keys():
+        type.__delattr__(cls, name)
+    for name, item in saved.items():
+        if name not in vars(cls) or vars(cls)[name] is not item:
+            type.__setattr__(cls, name, item)
+
+
 def undos(value: Any) -> Iterator[Undo]:
     """The actions that bring an object itself, though not what it holds, back to its present state."""
     if stream := _stream_of(value):
@@ -139,6 +150,8 @@ def undos(value: Any) -> Iterator[Undo]:
         yield functools.partial(_put_items, value, dict(value))
     elif isinstance(value, (*_SEQUENCES, set)):
         yield functools.partial(_refill, value, list(value))
+    elif isinstance(value, type):
+        yield functools.partial(_put_class, value, dict(vars(value)))
     elif isinstance(value, types.CellType):
         yield functools.partial(_put_contents, value, _contents(value))
     if _has_attributes(value):

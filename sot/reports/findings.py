@@ -3,20 +3,26 @@
 from __future__ import annotations
 
 import collections
+import contextlib
 import enum
+import inspect
 import linecache
+import operator
+import re
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from types import CodeType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sot.compiler import Compiler
 from sot.frontend.exits import GraphBreak
-from sot.graph.control import Kernel, Loop
+from sot.graph.control import Kernel, Loop, Return, Yield
 from sot.graph.ir import Block, Effect, Node, Position
 from sot.graph.printer import literal
 from sot.graph.types import Array
+from sot.ops.calls import Call, Pack
 from sot.ops.families import View
+from sot.ops.spelling import ufunc_of
 from sot.ops.views import Load, Reinterpretation, Store
 
 Line = tuple[str, int]  # A file name and a line number.
@@ -70,15 +76,18 @@ def line_of(position: Position) -> Line:
 def does_array_work(node: Node) -> bool:
     is_free = isinstance(node.op, View | Reinterpretation | Load | Store) or bool(node.regions)
     has_arrays = any(isinstance(value.type, Array) for value in (*node.operands, *node.results))
-    return has_arrays and not is_free and bool(node.effects or node.results) and Effect.PYTHON not in node.effects
+    is_bookkeeping = isinstance(node.op, Call | Pack) and (not node.effects or Effect.PYTHON in node.effects)
+    return has_arrays and not is_free and not is_bookkeeping and not isinstance(node.op, Yield | Return)
 
 
 def label(node: Node) -> str:
     """An op by the name that the user knows."""
     if ufunc := getattr(node.op, "ufunc", None):
-        return f"{node.op.name} with {literal(ufunc)}"
+        return f"{literal(ufunc)}.{'accumulate' if node.op.name == 'scan' else node.op.name}"
     function = getattr(node.op, "function", None)
-    return literal(function).removeprefix("operator.") if function else node.op.name.replace("_", " ")
+    if function is operator.call:
+        return "graph break"
+    return literal(ufunc_of(function)) if function else node.op.name.replace("_", " ")
 
 
 def _outside_kernels(block: Block) -> Iterator[Node]:
@@ -147,8 +156,19 @@ def listings(compiler: Compiler) -> list[Listing]:
     return found
 
 
+def _with_names(cause: str, function: Callable[..., Any]) -> str:
+    """A guard with the function's own names for its arguments."""
+    names: list[str] = []
+    with contextlib.suppress(TypeError, ValueError):
+        parameters = inspect.signature(function).parameters.values()
+        names = [p.name for p in parameters if p.kind in (p.POSITIONAL_ONLY, p.POSITIONAL_OR_KEYWORD)]
+    cause = re.sub(r"\bargs\[(\d+)\]", lambda found: dict(enumerate(names)).get(int(found[1]), found[0]), cause)
+    return re.sub(r"\bkwargs\['(\w+)'\]", r"\1", cause)
+
+
 def recompiles(compiler: Compiler) -> list[Recompile]:
     def hint(cause: str) -> str:
         return next(text for sign, text in _RECOMPILE_HINTS.items() if sign in cause)
 
-    return [Recompile(s.cause, s.seconds, hint(s.cause)) for s in compiler.segments if s.cause]
+    repeats = [segment for segment in compiler.segments if segment.cause]
+    return [Recompile(_with_names(s.cause, compiler.function), s.seconds, hint(s.cause)) for s in repeats]

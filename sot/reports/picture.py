@@ -76,7 +76,7 @@ class _Drawing:
         for param, operand in zip(params, control.init_args(node) if is_loop else node.operands, strict=False):
             self.origins[param] = self.sources([operand])
         for at, region in enumerate(node.regions):
-            if at:
+            if at and len(region.nodes) > 1:
                 self.caption("otherwise", "", depth + 1, "title")
             self.block(region, depth + 1)
         for at, result in enumerate(node.results):

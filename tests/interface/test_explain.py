@@ -51,7 +51,7 @@ def test_the_options_of_a_traced_function_hold():
     report = sot.explain(sot.trace(relax, backend="numpy"), np.arange(500.0), steps=40)
     assert "no native kernels" in str(report)
     assert "steps in Python" in remarks_under(report, "for _ in")
-    assert "NumPy: add, mul" in remarks_under(report, "grid[1:-1] =")
+    assert "NumPy: np.add, np.multiply" in remarks_under(report, "grid[1:-1] =")
 
 
 def test_a_break_has_its_cause_its_cost_and_a_hint(backend):
@@ -65,7 +65,7 @@ def test_recompiles_of_the_users_own_calls_are_listed(backend):
     traced = sot.trace(with_markup, backend=backend)
     traced(np.ones(3)), traced(np.ones(3, np.float32))
     report = str(sot.explain(traced, np.ones(3)))
-    assert "1 recompile;" in report and ".dtype" in report and "one dtype" in report
+    assert "1 recompile;" in report and "`x.dtype" in report and "one dtype" in report
     assert sot.stats(traced).compiles == 2
 
 
