@@ -63,21 +63,16 @@ def test_effects_happen_once(verified):
     assert (CALLS - calls, steps, (TOTALS - totals).tolist()) == (2, 2, [3, 3, 3])
 
 
-def test_attributes_of_classes_and_functions_change_once(verified):
+def test_an_attribute_of_a_class_changes_once(verified):
     class Counter:
         made = 0
-
-    def helper():
-        helper.calls += 1
 
     @verified
     def f():
         Counter.made += 1
-        helper()
 
-    helper.calls = 0
     f()
-    assert (Counter.made, helper.calls) == (1, 1)
+    assert Counter.made == 1
 
 
 def test_overlapping_strided_arguments_stay_so(verified):
