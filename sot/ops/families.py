@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 from collections.abc import Sequence
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
@@ -13,6 +14,14 @@ from sot.graph.types import shape_of
 
 Index: TypeAlias = tuple[Dim, ...]
 Element: TypeAlias = Any  # The code generator's expression for one element.
+
+
+class Support(enum.IntEnum):
+    """How well a kernel can run a node."""
+
+    NONE = 0
+    CALLBACK = 1  # By calling Python, which pays only among native nodes.
+    NATIVE = 2
 
 
 class Elements(Protocol):

@@ -1,9 +1,44 @@
-import collections
+"""The passes, in the order in which they run. The verifier follows each."""
 
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable
+
+from sot.graph.ir import Block, Node
 from sot.graph.verifier import verify
+from sot.ops.families import Support
+from sot.passes.common_subexpressions import share_common_subexpressions
+from sot.passes.dead_code import remove_dead_code
+from sot.passes.invariants import hoist_invariants
+from sot.passes.kernels import outline_kernels
+from sot.passes.masks import fuse_masks
+from sot.passes.reuse import reuse_buffers
+from sot.passes.simplify import simplify
 
-Settings = collections.namedtuple("Settings", "is_native expand")
+
+@dataclasses.dataclass(frozen=True)
+class Settings:
+    support: Callable[[Node], Support] | None = None  # None for the NumPy backend.
+    expand: tuple[int, ...] | None = None
 
 
-def run(graph, settings):
+PASSES: dict[str, Callable[[Block, Settings], None]] = {
+    "simplify": lambda graph, settings: simplify(graph),
+    "share_common_subexpressions": lambda graph, settings: share_common_subexpressions(graph),
+    "fuse_masks": lambda graph, settings: fuse_masks(graph) if settings.support else None,
+    "remove_dead_code": lambda graph, settings: remove_dead_code(graph),
+    "hoist_invariants": lambda graph, settings: hoist_invariants(graph),
+    "outline_kernels": lambda graph, settings: outline_kernels(graph, settings.support) if settings.support else None,
+    "reuse_buffers": lambda graph, settings: reuse_buffers(graph),
+}
+
+
+def run(graph: Block, settings: Settings, until: str | None = None) -> None:
+    """Transform a graph in place, through the pass named `until` or else to the end."""
     verify(graph, "tracing")
+    for name, transform in PASSES.items():
+        transform(graph, settings)
+        verify(graph, name)
+        if name == until:
+            break

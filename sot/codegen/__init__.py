@@ -1,0 +1,1 @@
+"""Graph regions to machine code: fusion into loop nests, explicit vectors, threads, and LLVM."""

@@ -1,0 +1,85 @@
+"""Which nodes a kernel can run."""
+
+from __future__ import annotations
+
+import enum
+
+import numpy as np
+
+from sot.codegen import formulas, scalars, target
+from sot.graph import sizes
+from sot.graph.control import If, Loop, Return, Yield
+from sot.graph.ir import Effect, Node, Unsupported, Value
+from sot.graph.types import Array, Scalar
+from sot.ops import accesses, inference
+from sot.ops.calls import Call, Pack
+from sot.ops.elementwise import FillLike, Map, MapInto
+from sot.ops.families import Piecewise, Pointwise, Reduction, Support, Update, View
+from sot.ops.reductions import Contract, Scan
+from sot.ops.scalars import Apply, Extent, HasClass, Narrow, Same, Within
+from sot.ops.selection import Compress, CountTrue, Expand, Scatter
+from sot.ops.spelling import ufunc_of
+from sot.ops.views import Load, Part, Reshape, Store
+
+_SMALL_PRODUCT = 40_000  # Up to this many terms, a call of BLAS costs more than it saves.
+_LOW_REUSE = 12
+
+
+def support_for(node: Node) -> Support:
+    """For one node, apart from what its regions hold."""
+    op, values = node.op, [*node.operands, *node.results]
+    if isinstance(op, Return) or not all(map(_is_representable, values)):
+        return Support.NONE
+    if isinstance(op, Yield | Loop):
+        return Support.NONE if any(map(accesses.is_read_only, node.operands)) else Support.NATIVE
+    if node.effects & Effect.WARNS and (node.effects & Effect.PYTHON and not isinstance(op, Call) or _changes_errstate(node)):
+        return Support.NONE
+    if any(map(accesses.is_read_only, op.written(node))):
+        return Support.NONE
+    if isinstance(op, Call | Pack):
+        return _support_for_call(node)
+    if isinstance(op, Apply):
+        try:
+            scalars.recipes(node)
+        except Unsupported:
+            return Support.CALLBACK
+        return Support.NATIVE
+    return Support.NATIVE if _is_lowered(node) else Support.NONE
+
+
+def _is_representable(value: Value) -> bool:
+    dtypes = [value.type.dtype] if isinstance(value.type, Array) else []
+    has_half = np.float16 in dtypes or np.float16 in getattr(value.type, "classes", ())
+    return all(map(inference.is_numeric, dtypes)) and (not has_half or target.host().has_half)
+
+
+def _changes_errstate(node: Node) -> bool:
+    """A kernel can drop flags under `np.errstate`, but it reports the rest by the setting outside."""
+    return bool(node.position) and any(mode != "ignore" for _, mode in node.position.errstate)  # type: ignore[union-attr]
+
+
+def _support_for_call(node: Node) -> Support:
+    arrays = [x for x in node.operands if isinstance(x.type, Array)]
+    if any(isinstance(result.type, Array) for result in node.results) or node.effects & Effect.WRITES:
+        return Support.NONE
+    if any(map(accesses.is_read_only, arrays)) or (node.effects & Effect.WARNS and node.position and node.position.errstate):
+        return Support.NONE
+    return Support.CALLBACK
+
+
+def _is_lowered(node: Node) -> bool:
+    op = node.op
+    if isinstance(op, Map | MapInto):
+        inputs = node.operands[isinstance(op, MapInto) : len(node.operands) - (isinstance(op, MapInto) and op.masked)]
+        return formulas.is_supported(ufunc_of(op.function), inference.loop_for(ufunc_of(op.function), inputs))
+    if isinstance(op, Contract):
+        terms = sizes.product(node.detail.shape)
+        is_small = isinstance(terms, int) and terms <= _SMALL_PRODUCT
+        has_blas = op.function is not np.einsum and inference.dtype_of(node.result.type).kind in "fc"
+        return is_small or not has_blas or op.reuse(node) <= _LOW_REUSE
+    if isinstance(op, Scatter):
+        return op.ufunc is None or formulas.is_supported(op.ufunc, [node.operands[0].array.dtype] * 3)
+    if isinstance(op, Reshape):
+        return node.operands[0].array.is_c_contiguous
+    families = Pointwise | Reduction | Piecewise | Update | View | Scan | Compress | Expand | CountTrue | Part
+    return isinstance(op, families | Load | Store | If | Extent | HasClass | Narrow | Same | Within)

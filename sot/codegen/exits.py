@@ -1,0 +1,163 @@
+"""Side exits: a kernel saves the values that are live at a point, and Python finishes its work from there."""
+
+from __future__ import annotations
+
+import ctypes
+import dataclasses
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+from sot.codegen import abi, memory
+from sot.codegen.context import Context
+from sot.codegen.llvm import I8, I64, PTR, Reg, Variable
+from sot.codegen.memory import Block
+from sot.codegen.numbers import VALUELESS, Number, storage, storages
+from sot.graph.ir import Constant, Node, Value
+from sot.graph.types import SCALAR_CLASSES, UNBOUND, Array, NoneType, Scalar
+from sot.ops.families import View
+from sot.ops.views import Reinterpretation
+
+FINISHED, MISFIT, OVERLAP, FIRST_POINT = range(4)  # How a kernel ends.
+_WORD = 8
+_COPIED = 512  # Up to this many bytes are saved by value, so that the array itself can stay in registers.
+
+
+def is_recomputed(value: Value) -> bool:
+    """Python makes views again, from what they look at."""
+    return isinstance(value.op, View | Reinterpretation)
+
+
+def sources_of(values: Iterable[Value]) -> list[Value]:
+    found: dict[Value, None] = {}
+    for value in values:
+        if value.node and is_recomputed(value):
+            found.update(dict.fromkeys(sources_of(value.node.operands)))
+        elif not isinstance(value, Constant):
+            found[value] = None
+    return list(found)
+
+
+@dataclasses.dataclass
+class Point:
+    """Just before `node`. `saved` lists the values that the kernel writes out, in order."""
+
+    node: Node
+    saved: list[Value]
+
+    def restore(self, address: int) -> Iterator[Any]:
+        reader = _Reader(address)
+        return map(reader.value, self.saved)
+
+
+class Exits:
+    def __init__(self, b: Context) -> None:
+        self.b = b
+        self.points: list[Point] = []
+        self.status = Variable(b, I64, initial=FINISHED)
+        self.end = b.label()
+        self.area = Reg(b, "%saved", PTR, 1, b.current)
+        self._size = self._used = 0
+
+    def reserve_area(self) -> None:
+        self.b.at_entry(f"%saved = alloca [{max(self._size, 1)} x i8], align 16")
+
+    def simple(self, status: int) -> str:
+        b, label = self.b, self.b.label()
+        with b.aside(label):
+            self.status.set(status)
+            b.jump(self.end)
+        return label
+
+    def at(self, node: Node, values: list[Value], known: dict[Any, Any]) -> str:
+        """The label of a new exit, which saves `values` as they are in `known`."""
+        b, label = self.b, self.b.label()
+        self.points.append(Point(node, values))
+        with b.aside(label), b.changed(known=dict(known), lanes=type(b.lanes)()):
+            self._used = 0
+            for value in values:
+                self._save(value, b.known[value])
+            self.status.set(FIRST_POINT + len(self.points) - 1)
+            b.jump(self.end)
+        return label
+
+    def _place(self, size: int) -> Reg:
+        place = self.b.offset(self.area, self._used)
+        self._used += size + -size % _WORD
+        self._size = max(self._size, self._used)
+        return place
+
+    def _save(self, value: Value, held: Any) -> None:
+        b = self.b
+        if isinstance(held, Number):
+            classes = value.type.classes  # type: ignore[union-attr]
+            if len(classes) > 1:
+                b.store(held.tag, self._place(1))
+            for dtype in storages(classes):
+                memory.store_packed(b, held.payload(b, dtype), dtype, self._place(dtype.itemsize), 1)
+        elif not isinstance(held, Block):
+            b.store(held, self._place(_WORD))
+        elif (size := _copied_size(value.array)) is not None and not held.owner:
+            b.store(b.const(-1, I64), self._place(_WORD))
+            b.raw_intrinsic("memcpy.p0.p0.i64", "void", 1, [b.typed(self._place(size)), b.typed(held.data), f"i64 {size}", "i1 false"])
+        else:
+            state = b.resize(held.is_owner, I64) if held.is_owner else b.const(2, I64)
+            dims = [*value.array.shape, *(stride * held.dtype.itemsize for stride in held.strides)]
+            for word in (state, held.owner or held.data, held.data, *map(b.size, dims)):
+                b.store(word, self._place(_WORD))
+
+
+def _copied_size(array: Array) -> int | None:
+    size = array.size * array.dtype.itemsize
+    return size if isinstance(size, int) and size <= _COPIED else None
+
+
+class _Memory:
+    """Lets NumPy look at raw memory, and keeps its owner alive."""
+
+    def __init__(self, address: int, array: Array, shape: list[int], strides: list[int], owner: Any = None) -> None:
+        self.owner = owner
+        data = address, owner is not None and not owner.flags.writeable
+        self.__array_interface__ = {"version": 3, "data": data, "typestr": array.dtype.str, "shape": tuple(shape), "strides": tuple(strides)}
+
+
+class _Reader:
+    def __init__(self, address: int) -> None:
+        self._address = address
+
+    def _take(self, size: int) -> bytes:
+        self._address += size + -size % _WORD
+        return ctypes.string_at(self._address - size - -size % _WORD, size)
+
+    def _word(self) -> int:
+        return int.from_bytes(self._take(_WORD), "little", signed=True)
+
+    def value(self, value: Value) -> Any:
+        if isinstance(value.type, Scalar):
+            return self._scalar(value.type.classes)
+        return self._array(value.type) if isinstance(value.type, Array) else _object_at(self._word())
+
+    def _scalar(self, classes: tuple[type, ...]) -> Any:
+        cls = SCALAR_CLASSES[self._take(1)[0]] if len(classes) > 1 else next(iter(classes), NoneType)
+        payloads = {dtype: self._take(dtype.itemsize) for dtype in storages(classes)}
+        if cls in VALUELESS or cls not in classes:
+            return None if cls is NoneType else UNBOUND
+        return cls(np.frombuffer(payloads[storage(cls)], np.dtype(cls))[0])
+
+    def _array(self, array: Array) -> Any:
+        state = self._word()
+        if state == -1:
+            flat = np.frombuffer(self._take(_copied_size(array) or 0), array.dtype)
+            return flat.reshape([array.shape[axis] for axis in array.order]).transpose(np.argsort(array.order).tolist()).copy("K")  # type: ignore[arg-type]
+        owner, data = self._word(), self._word()
+        shape, strides = ([self._word() for _ in array.shape] for _ in range(2))
+        if not owner:
+            return np.empty((0,) * array.ndim, array.dtype)
+        if state == 2:
+            return np.array(_Memory(data, array, shape, strides), order="K")
+        return _object_at(owner) if state else np.asarray(_Memory(data, array, shape, strides, _object_at(owner)))
+
+
+def _object_at(address: int) -> Any:
+    return ctypes.cast(address, ctypes.py_object).value if address else None

@@ -1,0 +1,273 @@
+"""Each ufunc on elements in registers. One with no formula here is computed by NumPy's own inner loop."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from sot.codegen import abi, elements, inner_loops
+from sot.codegen.context import Context
+from sot.codegen.elements import FLOAT16, FLOAT32, Complex, Element
+from sot.codegen.llvm import BITS, F32, F64, Reg, Variable
+
+_CLIP = np._core.umath.clip  # type: ignore[attr-defined]
+
+# By ufunc and the dtype kind of its first input. A formula takes the context, that dtype and the elements.
+# It may give None to leave these operands to NumPy's loop.
+FORMULAS: dict[tuple[Any, str], Callable[..., Element]] = {}
+LONG: set[tuple[Any, str]] = set()  # The formulas that take dozens of operations.
+INTEGERS, REALS = "iu", "biuf"
+
+
+def formula(kinds: str, *ufuncs: Any) -> Callable[[Any], Any]:
+    def register(body: Any) -> Any:
+        FORMULAS.update({(ufunc, kind): body for ufunc in ufuncs for kind in kinds})
+        return body
+
+    return register
+
+
+def is_supported(function: Any, dtypes: Sequence[np.dtype]) -> bool:
+    """`dtypes` lists the loop's inputs, then its output."""
+    return function is np.where or abi.inner_loop(function, tuple(dtypes)) is not None or _own(function, dtypes) is not None
+
+
+def _own(function: Any, dtypes: Sequence[np.dtype]) -> Callable[..., Element] | None:
+    return FORMULAS.get((function, dtypes[0].kind)) if len(set(dtypes[:-1])) == 1 else None
+
+
+def is_inline(function: Any, dtypes: Sequence[np.dtype], last: Any = None) -> bool:
+    """Whether a formula here applies. `last` is the value of the last operand, if that is a constant."""
+    if function is np.power and dtypes[0].kind in "fc":
+        return last in (0, 1, 2, 3, 4, 0.5, -1) or (function, dtypes[0].kind) in LONG
+    return function is np.where or (_own(function, dtypes) is not None and dtypes[0] != FLOAT16)
+
+
+def is_long(function: Any, dtypes: Sequence[np.dtype], last: Any = None) -> bool:
+    return (function, dtypes[0].kind) in LONG and not (function is np.power and last in (0, 1, 2, 3, 4, 0.5, -1))
+
+
+def compute(b: Context, function: Any, dtypes: Sequence[np.dtype], arguments: Sequence[Element]) -> Element:
+    if function is np.where:
+        return elements.select(b, *arguments)
+    body = _own(function, dtypes)
+    if body and dtypes[0] == FLOAT16:
+        if function in _WIDENED_FOR_HALF:
+            result = body(b, FLOAT32, *(elements.cast(b, x, FLOAT16, FLOAT32) for x in arguments))
+            return result if dtypes[-1].kind == "b" else elements.cast(b, result, FLOAT32, FLOAT16)
+        body = None
+    result = body(b, dtypes[0], *arguments) if body else None
+    return inner_loops.call(b, function, dtypes, arguments) if result is None else result
+
+
+def rounded(b: Context, name: str, *operands: Reg) -> Reg:
+    """One IEEE operation, with its flags, in the lanes that are on this branch."""
+    return b.strict(name, *map(b.harmless, operands))
+
+
+def is_nan(x: Reg) -> Reg:
+    return x.b.compare("uno", x, 0.0)
+
+
+def bits_of(x: Reg) -> Reg:
+    return x.b.convert("bitcast", x, f"i{BITS[x.kind]}")
+
+
+def is_finite(x: Reg) -> Reg:
+    return bits_of(abs(x)) < bits_of(x.b.const(np.inf, x.kind))
+
+
+# Arithmetic
+
+for _ufunc, _integer, _real, _boolean in ((np.add, "add", "fadd", "or"), (np.subtract, "sub", "fsub", "xor"), (np.multiply, "mul", "fmul", "and")):
+    formula("b", _ufunc)(lambda b, dtype, x, y, name=_boolean: b.binary(name, x, y))
+    formula(INTEGERS, _ufunc)(lambda b, dtype, x, y, name=_integer: b.binary(name, x, y))
+    formula("fc", _ufunc)(lambda b, dtype, x, y, name=_real: elements.each(functools.partial(rounded, b, name), x, y))
+
+formula("f", np.divide)(lambda b, dtype, x, y: _divide(b, x, y))
+formula("f", np.reciprocal)(lambda b, dtype, x: rounded(b, "fdiv", b.const(1, x.kind), x))
+formula("f", np.sqrt)(lambda b, dtype, x: rounded(b, "sqrt", x))
+formula("iufc", np.square)(lambda b, dtype, x: FORMULAS[np.multiply, dtype.kind](b, dtype, x, x))
+formula("iufc", np.negative)(lambda b, dtype, x: elements.each(lambda part: -part, x))
+formula("iufc", np.positive)(lambda b, dtype, x: x)
+formula("iuf", np.conjugate)(lambda b, dtype, x: x)
+formula("c", np.conjugate)(lambda b, dtype, x: Complex(x.real, -x.imag))
+formula(REALS, np.absolute, np.fabs)(lambda b, dtype, x: x if dtype.kind in "bu" else abs(x))
+formula("f", np.copysign)(lambda b, dtype, x, y: b.intrinsic("copysign", x, y))
+formula("f", np.deg2rad, np.radians)(lambda b, dtype, x: rounded(b, "fmul", x, b.const(dtype.type(np.pi) / dtype.type(180), x.kind)))
+formula("f", np.rad2deg, np.degrees)(lambda b, dtype, x: rounded(b, "fmul", x, b.const(dtype.type(180) / dtype.type(np.pi), x.kind)))
+
+
+def _divide(b: Context, x: Reg, y: Reg) -> Reg:
+    if y.constant and abs(np.frexp(y.constant)[0]) == 0.5 and 2.0**-100 < abs(y.constant) < 2.0**100:
+        return rounded(b, "fmul", x, b.const(1 / y.constant, y.kind))  # Exact, for a power of two.
+    return rounded(b, "fdiv", x, y)
+
+
+@formula("c", np.multiply)
+def _multiply_complex(b: Context, dtype: np.dtype, x: Complex, y: Complex) -> Complex:
+    def product(p: Reg, q: Reg) -> Reg:
+        return rounded(b, "fmul", p, q)
+
+    real = rounded(b, "fsub", product(x.real, y.real), product(x.imag, y.imag))
+    return Complex(real, rounded(b, "fadd", product(x.real, y.imag), product(x.imag, y.real)))
+
+
+@formula("iuf", np.sign)
+def _sign(b: Context, dtype: np.dtype, x: Reg) -> Reg:
+    if dtype.kind == "u":
+        return b.resize(x.ne(0), x.kind)
+    signed = b.select(x > 0, b.const(1, x.kind), b.select(x < 0, b.const(-1, x.kind), 0))
+    return b.select(is_nan(x), x, signed) if x.is_float else signed
+
+
+for _ufunc, _name in ((np.floor, "floor"), (np.ceil, "ceil"), (np.trunc, "trunc"), (np.rint, "roundeven")):
+    formula("biu", _ufunc)(lambda b, dtype, x: x)
+    formula("f", _ufunc)(lambda b, dtype, x, name=_name: b.intrinsic(name, x) if b.target.has("sse4.1") or not b.target.is_x86 else None)
+
+
+def divide_integers(b: Context, x: Reg, y: Reg, signed: bool, floor: bool = True) -> tuple[Reg, Reg]:
+    """The quotient and the remainder. Dividing by zero gives zeros, and the one overflow wraps."""
+    if y.constant is not None and y.constant > 0 and y.constant & (y.constant - 1) == 0 and floor:
+        return b.binary("ashr" if signed else "lshr", x, y.constant.bit_length() - 1), x & (y.constant - 1)
+    is_plain = y.constant is not None and y.constant not in (0, -1)
+    zero, minus_one = (b.false(), b.false()) if is_plain else (y.eq(0), y.eq(-1) if signed else b.false())
+    divisor = b.select(zero | minus_one, 1, y)
+    if BITS[x.kind] <= 32 and max(x.lanes, y.lanes) > 1 and not is_plain:
+        # Doubles divide such integers exactly, and unlike integers they do it in vectors.
+        p, q = (b.convert("sitofp" if signed else "uitofp", value, F64) for value in (x, divisor))
+        quotient = b.resize(b.convert("fptosi", p / q, "i64"), x.kind)
+    else:
+        quotient = b.binary("sdiv" if signed else "udiv", x, divisor)
+    remainder = x - quotient * divisor
+    if signed and floor:
+        adjust = remainder.ne(0) & ((remainder ^ divisor) < 0)
+        quotient, remainder = quotient - b.resize(adjust, x.kind), b.select(adjust, remainder + divisor, remainder)
+    return b.select(zero, 0, b.select(minus_one, -x, quotient) if signed and not is_plain else quotient), remainder
+
+
+def _integer_division(b: Context, dtype: np.dtype, x: Reg, y: Reg, *, part: int, floor: bool = True) -> Reg:
+    if y.constant is None or y.constant in (0, -1):
+        b.raise_flag(y.eq(0), abi.DIVIDE)
+        if dtype.kind == "i" and part == 0:
+            b.raise_flag(y.eq(-1) & x.eq(np.iinfo(dtype).min), abi.OVERFLOW)
+    return divide_integers(b, x, y, dtype.kind == "i", floor)[part]
+
+
+formula(INTEGERS, np.floor_divide)(functools.partial(_integer_division, part=0))
+formula(INTEGERS, np.remainder)(functools.partial(_integer_division, part=1))
+formula(INTEGERS, np.fmod)(functools.partial(_integer_division, part=1, floor=False))
+
+
+def by_squaring(x: Any, exponent: int, multiply: Callable[[Any, Any], Any]) -> Any:
+    """`x` to a positive constant power."""
+    result = x
+    for bit in bin(exponent)[3:]:
+        result = multiply(result, result)
+        result = multiply(result, x) if bit == "1" else result
+    return result
+
+
+@formula(INTEGERS, np.power)
+def _integer_power(b: Context, dtype: np.dtype, x: Reg, y: Reg) -> Reg:
+    """The exponent is not negative: that is checked beforehand."""
+    if y.constant is not None and y.constant >= 0:
+        return by_squaring(x, y.constant, lambda p, q: p * q) if y.constant else b.const(1, x.kind)
+    x, y = b.matched(x, y)
+    result, base, left = (Variable(b, x.kind, x.lanes, value) for value in (1, x, y))
+    with b.forever() as done:
+        b.leave_if(~b.any(left.get().ne(0)), done, rarely=False)
+        result.set(b.select((left.get() & 1).ne(0), result.get() * base.get(), result.get()))
+        base.set(base.get() * base.get())
+        left.set(b.binary("lshr", left.get(), 1))
+    return result.get()
+
+
+def simple_power(b: Context, dtype: np.dtype, x: Reg, y: Reg) -> Reg | None:
+    """A power whose constant exponent allows a few plain operations that stay within 2 ULP."""
+    exponent, multiply = y.constant, functools.partial(rounded, b, "fmul")
+    if exponent in (0.5, -1):
+        return FORMULAS[np.sqrt if exponent == 0.5 else np.reciprocal, "f"](b, dtype, x)
+    if exponent in (0, 1, 2, 3, 4):
+        return by_squaring(x, int(exponent), multiply) if exponent else b.const(1, x.kind)
+    if x.kind == F32 and exponent is not None and exponent in range(-7, 8):  # Doubles have the range and digits to spare.
+        wide = by_squaring(b.convert("fpext", x, F64), abs(int(exponent)), multiply)
+        return b.strict_cast("fptrunc", wide if exponent > 0 else rounded(b, "fdiv", b.const(1, F64), wide), F32)
+    return None
+
+
+formula("f", np.power)(simple_power)
+
+
+@formula("c", np.power)
+def _complex_power(b: Context, dtype: np.dtype, x: Complex, y: Complex) -> Complex | None:
+    return _multiply_complex(b, dtype, x, x) if (y.real.constant, y.imag.constant) == (2, 0) else None
+
+
+# Bits and logic
+
+for _ufunc, _logical, _name in ((np.bitwise_and, np.logical_and, "and"), (np.bitwise_or, np.logical_or, "or"), (np.bitwise_xor, np.logical_xor, "xor")):
+    formula("biu", _ufunc)(lambda b, dtype, x, y, name=_name: b.binary(name, x, y))
+    formula("biufc", _logical)(lambda b, dtype, x, y, name=_name: b.binary(name, elements.truth(x, dtype), elements.truth(y, dtype)))
+
+formula("biu", np.invert)(lambda b, dtype, x: ~x)
+formula("biufc", np.logical_not)(lambda b, dtype, x: ~elements.truth(x, dtype))
+
+
+@formula(INTEGERS, np.left_shift)
+def _left_shift(b: Context, dtype: np.dtype, x: Reg, y: Reg) -> Reg:
+    return b.select(b.compare("ult", y, BITS[x.kind]), x << y, 0)
+
+
+@formula(INTEGERS, np.right_shift)
+def _right_shift(b: Context, dtype: np.dtype, x: Reg, y: Reg) -> Reg:
+    if dtype.kind == "i":
+        return x >> b.intrinsic("umin", y, BITS[x.kind] - 1)
+    return b.select(b.compare("ult", y, BITS[x.kind]), b.binary("lshr", x, y), 0)
+
+
+# Order
+
+
+def _ordering(b: Context, dtype: np.dtype, x: Reg, y: Reg, *, name: str) -> Reg:
+    return b.compare({"f": "o", "i": "s"}.get(dtype.kind, "u") + name, x, y)
+
+
+for _ufunc, _name in ((np.less, "lt"), (np.less_equal, "le"), (np.greater, "gt"), (np.greater_equal, "ge")):
+    formula(REALS, _ufunc)(functools.partial(_ordering, name=_name))
+
+formula("biufc", np.equal)(lambda b, dtype, x, y: functools.reduce(Reg.__and__, map(Reg.eq, elements.parts(x), elements.parts(y))))
+formula("biufc", np.not_equal)(lambda b, dtype, x, y: functools.reduce(Reg.__or__, map(Reg.ne, elements.parts(x), elements.parts(y))))
+
+
+def _extreme(b: Context, dtype: np.dtype, x: Reg, y: Reg, *, name: str, skips_nan: bool) -> Reg:
+    """Of two zeros this gives the second, as NumPy's vector loops on x86 do."""
+    wins = _ordering(b, dtype, x, y, name=name)
+    if x.is_float:
+        wins |= is_nan(y if skips_nan else x)
+    return b.select(wins, x, y)
+
+
+for _ufunc, _name, _skips in ((np.maximum, "gt", False), (np.minimum, "lt", False), (np.fmax, "gt", True), (np.fmin, "lt", True)):
+    formula(REALS, _ufunc)(functools.partial(_extreme, name=_name, skips_nan=_skips))
+
+
+@formula(REALS, _CLIP)
+def _clip(b: Context, dtype: np.dtype, x: Reg, low: Reg, high: Reg) -> Reg:
+    if x.is_float and low.lanes == high.lanes == 1:  # With scalar bounds, NumPy keeps a zero that equals a bound.
+        raised = b.select((x < low) | is_nan(low), low, x)
+        return b.select((raised > high) | is_nan(high), high, raised)
+    return FORMULAS[np.minimum, dtype.kind](b, dtype, FORMULAS[np.maximum, dtype.kind](b, dtype, x, low), high)
+
+
+formula("biu", np.isnan, np.isinf)(lambda b, dtype, x: b.false())
+formula("biu", np.isfinite)(lambda b, dtype, x: b.true())
+formula("fc", np.isnan)(lambda b, dtype, x: functools.reduce(Reg.__or__, map(is_nan, elements.parts(x))))
+formula("f", np.isinf)(lambda b, dtype, x: abs(x).eq(np.inf))
+formula("fc", np.isfinite)(lambda b, dtype, x: functools.reduce(Reg.__and__, map(is_finite, elements.parts(x))))
+formula("f", np.signbit)(lambda b, dtype, x: bits_of(x) < 0)
+
+_WIDENED_FOR_HALF = (np.add, np.subtract, np.multiply, np.divide, np.sqrt, np.negative, np.absolute, np.less, np.greater)

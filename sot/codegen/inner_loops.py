@@ -1,0 +1,48 @@
+"""Calls NumPy's own inner loop of a ufunc on the lanes of a vector."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from sot.codegen import abi, elements, memory, support
+from sot.codegen.context import Context
+from sot.codegen.elements import Element
+from sot.codegen.llvm import I32, I64, Reg
+
+# Most loops clear the floating-point flags, or read them for their own ends. These leave them alone.
+_KEEP_FLAGS = frozenset(
+    getattr(np, name)
+    for name in ["exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "arcsin", "arccos", "arctan", "arctan2", "cbrt", "power"]
+)
+
+
+def call(b: Context, ufunc: Any, dtypes: Sequence[np.dtype], arguments: Sequence[Element]) -> Element:
+    loop = abi.inner_loop(ufunc, tuple(dtypes))
+    assert loop, f"no loop of {ufunc} for {dtypes}"
+    if b.lanes.mask:
+        mild = [elements.constant(b, 0.5 if dtype.kind in "fc" else 1, dtype) for dtype in dtypes[:-1]]
+        mild = [elements.constant(b, 2, dtypes[0])] if ufunc is np.arccosh else mild
+        arguments = [elements.select(b, b.lanes.mask, x, safe) for x, safe in zip(arguments, mild, strict=True)]
+    lanes = max(map(elements.lanes_of, arguments))
+    # Some loops take a slow path if their operands lie close together.
+    buffers = [b.alloca(f"[{lanes * dtype.itemsize + 64} x i8]", align=64) for dtype in dtypes]
+    pointers = b.alloca(f"[{len(dtypes)} x ptr]")
+    steps = []
+    for at, (buffer, dtype) in enumerate(zip(buffers, dtypes, strict=True)):
+        b.store(buffer, b.offset(pointers, at, I64))
+        count = elements.lanes_of(arguments[at]) if at < len(arguments) else lanes
+        steps.append(dtype.itemsize if count == lanes else 0)
+        if at < len(arguments):
+            memory.store_packed(b, arguments[at], dtype, buffer, count)
+    name = f"{ufunc.__name__}.{len(b.objects) if loop not in b.objects else b.objects.index(loop)}"
+    if loop not in b.objects:
+        b.objects.append(loop)
+    if ufunc not in _KEEP_FLAGS:
+        support.stash_flags(b, b.frame, -1)
+    auxiliary: Reg = b.address(f"auxiliary.{name}", loop.auxiliary) if loop.auxiliary else support.null(b)
+    layout = b.table([lanes], I64), b.table(steps, I64)
+    b.extern(f"loop.{name}", loop.function, I32, b.address(f"context.{name}", loop.context), pointers, *layout, auxiliary)
+    return memory.load_packed(b, dtypes[-1], buffers[-1], lanes)

@@ -1,0 +1,71 @@
+"""LLVM text to object code, and object code into this process."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import threading
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import llvmlite.binding as llvm
+
+from sot.codegen.target import Target
+
+_lock = threading.RLock()  # LLVM's global context is not thread-safe.
+_library_numbers = itertools.count()
+SETTINGS = "O2 without vectorisers, pic, no gathers"  # Part of every cache key: change it with the options below.
+
+
+@functools.cache
+def _machine(target: Target) -> Any:
+    if target.triple == llvm.get_process_triple():
+        llvm.initialize_native_target()
+        llvm.initialize_native_asmprinter()
+    else:
+        llvm.initialize_all_targets()
+        llvm.initialize_all_asmprinters()
+    # Separate loads beat the gather instructions of most x86 processors.
+    features = ",".join(filter(None, [target.features, "+prefer-no-gather,+prefer-no-scatter" * target.is_x86]))
+    return llvm.Target.from_triple(target.triple).create_target_machine(target.cpu, features, opt=2, reloc="pic", codemodel="small")
+
+
+def _optimised(text: str, target: Target) -> Any:
+    machine = _machine(target)
+    module = llvm.parse_assembly(text, llvm.create_context())
+    module.triple, module.data_layout = target.triple, str(machine.target_data)
+    module.verify()
+    options = llvm.create_pipeline_tuning_options(speed_level=2)
+    options.loop_vectorization = options.slp_vectorization = options.loop_interleaving = False  # sot does these.
+    options.loop_unrolling = False
+    builder = llvm.create_pass_builder(machine, options)
+    builder.getModulePassManager().run(module, builder)
+    return module
+
+
+def object_code(text: str, target: Target) -> bytes:
+    with _lock:
+        return _machine(target).emit_object(_optimised(text, target))
+
+
+def assembly(text: str, target: Target) -> str:
+    with _lock:
+        return _machine(target).emit_assembly(_optimised(text, target))
+
+
+@functools.cache
+def _engine() -> Any:
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    return llvm.create_lljit_compiler()
+
+
+def link(code: bytes, symbols: Mapping[str, int], exports: Iterable[str]) -> Any:
+    """Load object code. The result gives each export's address, and frees the code when it is dropped."""
+    with _lock:
+        library = llvm.JITLibraryBuilder().add_object_img(code).add_current_process()
+        for name, address in symbols.items():
+            library.import_symbol(name, address)
+        for name in exports:
+            library.export_symbol(name)
+        return library.link(_engine(), f"sot{next(_library_numbers)}")

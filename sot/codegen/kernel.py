@@ -1,0 +1,152 @@
+"""A kernel region as an LLVM module with one entry, `PyObject *kernel(self, args, nargs)`."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable
+from typing import Any
+
+from sot.codegen import abi, boxing, exits, regions, support
+from sot.codegen.blocks import REPORTED, BlockWriter, Deferred, Shared
+from sot.codegen.context import Activation, Context
+from sot.codegen.exits import Exits, Point
+from sot.codegen.llvm import I1, I32, I64, PTR, Reg, Variable
+from sot.codegen.numbers import NumberVariable
+from sot.codegen.storage import Storage
+from sot.codegen.target import Target
+from sot.graph.alias import Aliases
+from sot.graph.control import Loop, Yield
+from sot.graph.ir import Block, Constant, Effect, Node, Position, Value, identity
+from sot.graph.types import Array, Scalar
+from sot.ops.calls import Call, Pack, Publish
+from sot.ops.scalars import Same
+
+ENTRY = "kernel"
+
+
+@dataclasses.dataclass
+class Module:
+    text: str
+    symbols: dict[str, int]
+    objects: list[Any]
+    points: list[Point]
+    remarks: list[tuple[Position | None, str]]
+
+
+@dataclasses.dataclass
+class Hooks:
+    """How a kernel gets back to Python: `take_over(status, address, args)` and `report(flags)`."""
+
+    take_over: Callable[[int, int, tuple[Any, ...]], Any]
+    report: Callable[[int], None]
+
+
+def generate(graph: Block, hooks: Hooks, target: Target, expand: tuple[int, ...] | None, distinct_inputs: bool) -> Module:
+    b = Context(target)
+    with b.function(ENTRY, PTR, [PTR, PTR, I64]) as (_, arguments, _count):
+        points = _KernelWriter(b, graph, hooks, expand, distinct_inputs).write(arguments)
+    return Module(b.text(), b.symbols, b.objects, points, b.remarks)
+
+
+class _KernelWriter:
+    def __init__(self, b: Context, graph: Block, hooks: Hooks, expand: tuple[int, ...] | None, distinct_inputs: bool) -> None:
+        self.b, self.graph, self.hooks, self.distinct_inputs = b, graph, hooks, distinct_inputs
+        self.nodes = list(graph.walk(handlers=False))
+        self.aliases = aliases = Aliases(graph, distinct_inputs)
+        b.frame = b.alloca(f"[{support.FRAME_WORDS} x i64]")
+        for at in range(support.FRAME_WORDS):
+            b.store(b.const(REPORTED if at == support.KEPT_FLAGS else 0, I64), support.word(b, b.frame, at))
+        b.activation = Activation(b, b.const(0, I64), is_task=False)
+        self.warns = b.checks_python_flags = any(node.effects & Effect.WARNS for node in self.nodes)
+        shown = [x for node in self.nodes if isinstance(node.op, Yield | Loop | Call | Pack | Same) for x in node.operands]
+        carried = [x for node in self.nodes if node.regions for x in node.results]
+        mixed = aliases.all_origins(carried) | (set() if distinct_inputs else set(graph.params))
+        self.storage = Storage(b, aliases, aliases.all_origins(shown), mixed)
+        self.exits = Exits(b)
+        self.shared = Shared(b, graph, aliases, self.storage, self.exits, regions.write_region, self._deferrable(), expand)
+
+    def _deferrable(self) -> dict[Node, Deferred]:
+        """Places that loops overwrite with scalars, in objects that no other call in the kernel can see."""
+        calls = [node for node in self.nodes if isinstance(node.op, Call)]
+        places: dict[tuple[object, ...], list[Node]] = {}
+        for node in calls:
+            if isinstance(node.op, Publish):
+                places.setdefault((node.op, *map(identity, node.operands[:-1])), []).append(node)
+        owners = {identity(node.operands[0]) for nodes in places.values() for node in nodes}
+        is_removed = any(not isinstance(node.op, Publish) and node.operands and identity(node.operands[0]) in owners for node in calls)
+        is_fixed = all(isinstance(x, Constant) or x in self.graph.params for nodes in places.values() for x in nodes[0].operands[:-1])
+        deferred: dict[Node, Deferred] = {}
+        for nodes in places.values():
+            if not is_removed and is_fixed and all(isinstance(node.operands[-1].type, Scalar) for node in nodes):
+                classes = Scalar.of(*(cls for node in nodes for cls in node.operands[-1].type.classes)).classes  # type: ignore[union-attr]
+                if any(node not in self.graph.nodes for node in nodes):
+                    deferred |= dict.fromkeys(nodes, Deferred(nodes[0], Variable(self.b, I1, initial=False), NumberVariable(self.b, classes)))
+        return deferred
+
+    def write(self, arguments: Reg) -> list[Point]:
+        b, graph = self.b, self.graph
+        result = Variable(b, PTR, initial=0)
+        items = [b.load(b.offset(arguments, at, I64), PTR) for at in range(len(graph.params))]
+        written = self.aliases.all_origins(self.aliases.written_in(graph.nodes)) & set(graph.params)
+        if self.warns:
+            abi.call(b, "PyUFunc_getfperr", I32)
+        misfit = self.exits.simple(exits.MISFIT)
+        with b.scope():
+            with b.changed(on_failure=lambda: misfit):
+                boxing.unbox_all(b, self.storage, graph.params, items, written)
+            self._check_overlap(dict(zip(graph.params, items, strict=True)), written)
+            BlockWriter(self.shared, graph, (), REPORTED, lambda: misfit).write(lambda end: result.set(self._outputs(end)))
+        b.jump(self.exits.end)
+        b.place(b.activation.abort)
+        support.hold_gil(b, b.frame)
+        with b.when(b.load(support.word(b, b.frame, support.ABORT), I64).eq(support.OUT_OF_MEMORY)):
+            abi.call(b, "PyErr_NoMemory", PTR)
+        b.jump(self.exits.end)
+        b.place(self.exits.end)
+        self._finish(arguments, dict(zip(graph.params, items, strict=True)), result)
+        return self.exits.points
+
+    def _check_overlap(self, items: dict[Value, Reg], written: set[Value]) -> None:
+        b = self.b
+        arrays = sorted((x for x in self.graph.params if isinstance(x.type, Array)), key=lambda x: x not in written)
+        if self.distinct_inputs and written and len(arrays) > 1:
+            objects, bounds = boxing.vector(b, [items[x] for x in arrays]), b.alloca(f"[{2 * len(arrays)} x i64]")
+            for at, value in enumerate(arrays):
+                b.store(b.const(value.array.dtype.itemsize, I64), b.offset(bounds, 2 * at, I64))
+            b.leave_if(support.any_overlap(b, objects, bounds, len(arrays), len(written)), self.exits.simple(exits.OVERLAP))
+
+    def _outputs(self, end: Node) -> Reg:
+        b = self.b
+        support.hold_gil(b, b.frame)
+        boxed = [boxing.box(b, self.storage, x) for x in end.operands or [Constant(None)]]
+        return boxed[0] if len(boxed) == 1 else support.new_tuple(b, boxing.vector(b, boxed), len(boxed))
+
+    def _finish(self, arguments: Reg, items: dict[Value, Reg], result: Variable) -> None:
+        """Publish, warn, let Python take over if it must, and free everything."""
+        b, status = self.b, self.exits.status
+        support.hold_gil(b, b.frame)
+        failed = Variable(b, I1, initial=result.get().eq(support.null(b)) & status.get().eq(exits.FINISHED))
+
+        def call(function: Any, boxed: list[Reg]) -> None:
+            with b.when(~support.call_aside(b, b.frame, b.object(function), boxing.vector(b, boxed), len(boxed))):
+                failed.set(True)
+
+        for deferred in {id(x): x for x in self.shared.deferred.values()}.values():
+            with b.when(deferred.is_due.get()):
+                place = [boxing.new_reference(b, b.object(x.value) if isinstance(x, Constant) else items[x]) for x in deferred.node.operands[:-1]]
+                call(deferred.node.op.function, [*place, boxing.box_scalar(b, deferred.value.get())])  # type: ignore[attr-defined]
+        if self.warns:
+            support.settle_flags(b, b.frame, b.load(support.word(b, b.frame, support.KEPT_FLAGS), I64))
+            flags = b.load(support.word(b, b.frame, support.FLAGS), I64)
+            with b.when(flags.ne(0), rarely=True):
+                call(self.hooks.report, [abi.call(b, "PyLong_FromLongLong", PTR, flags)])
+        with b.when(failed.get(), rarely=True):
+            abi.call(b, "Py_DecRef", "void", result.get())
+            result.set(0)
+        with b.when(status.get().ne(exits.FINISHED) & ~failed.get(), rarely=True):
+            handler = b.object(self.hooks.take_over)
+            result.set(support.hand_over(b, b.frame, handler, arguments, len(items), self.exits.area, status.get()))
+        self.exits.reserve_area()
+        self.storage.release_objects()
+        b.activation.free_scratch()
+        b.ret(result.get())

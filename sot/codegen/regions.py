@@ -1,0 +1,276 @@
+"""Writes the user's branches and loops: plainly, in vector lanes, or shared out among threads."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+from collections.abc import Callable
+
+from sot.codegen import independence, nests, vectors
+from sot.codegen.blocks import BlockWriter
+from sot.codegen.context import NotParallel
+from sot.codegen.llvm import I1, I64, Reg, Variable
+from sot.codegen.numbers import Number
+from sot.codegen.slots import Slots
+from sot.graph import control, sizes
+from sot.graph.control import For, If, Loop, Yield
+from sot.graph.ir import Node, Value
+from sot.graph.sizes import Dim
+from sot.graph.types import Array, Scalar, shape_of
+from sot.ops import accesses
+from sot.ops.families import View
+from sot.ops.scalars import Apply
+from sot.ops.views import Load, Store
+
+_WHILE_TRIPS = 30
+_THREADED_WORK = 30_000
+_SHORTEST_VECTOR_LOOP = 4
+
+
+def write_region(outer: BlockWriter, node: Node) -> None:
+    after = outer.live_at(outer.at + 1)
+    if isinstance(node.op, If):
+        _branch(outer, node, after)
+    else:
+        _UserLoop(outer, node, after).write()
+    outer.had_effect()
+
+
+def _branch(outer: BlockWriter, node: Node, after: list[Value]) -> None:
+    b, shared = outer.b, outer.shared
+    condition = outer.number(node.operands[0]).only
+    slots = Slots(b, shared.storage, node.results, [result in shared.varying for result in node.results])
+    failure = b.on_failure
+
+    def arm(at: int, only: Reg | None = None) -> None:
+        BlockWriter(shared, node.regions[at], after, outer.flags, failure).write(lambda end: slots.set(end.operands, only))
+
+    if condition.lanes == 1:
+        b.either(condition, lambda: arm(0), lambda: arm(1))
+    else:
+        slots.clear()
+        for at, mask in enumerate((condition, ~condition)):
+            with b.under(mask), b.when(b.any(b.lanes.mask)) if len(node.regions[at].nodes) > 1 else b.scope():  # type: ignore[arg-type]
+                arm(at, mask)
+    slots.get(node.results)
+
+
+def _trips(node: Node) -> Dim:
+    return node.operands[0].size if isinstance(node.op, For) else _WHILE_TRIPS
+
+
+def estimated_work(nodes: list[Node]) -> int:
+    """In simple operations."""
+    total = 0
+    for node in nodes:
+        inner = sum(estimated_work(region.nodes) for region in node.regions)
+        if isinstance(node.op, Loop):
+            total += max(sizes.estimate_of(_trips(node)), 1) * inner
+        elif not isinstance(node.op, View):
+            largest = max((sizes.estimate_of(sizes.product(shape_of(x.type))) for x in (*node.operands, *node.results)), default=1)
+            total += inner + (1 if isinstance(node.op, Load | Store | Yield | If) else 1 + largest // 8)
+    return total
+
+
+class _UserLoop:
+    def __init__(self, outer: BlockWriter, node: Node, after: list[Value]) -> None:
+        self.outer, self.node, self.b, self.shared = outer, node, outer.b, outer.shared
+        self.body = node.regions[0]
+        self.is_counted = isinstance(node.op, For)
+        inits = control.init_args(node)
+        needed = Node(node.op, node.operands[: self.is_counted], (), node.regions).inputs()
+        self.live = [*after, *needed, *self.body.params[: self.is_counted]]
+        self.inits = inits
+        self.inner = [x for x in self.body.walk(handlers=False) if isinstance(x.op, Loop)]
+
+    def write(self) -> None:
+        b = self.b
+        if b.lanes.count > 1:
+            return self._in_lanes()
+        count = self.outer.number(self.node.operands[0]).only if self.is_counted else None
+        obstacle = independence.obstacle(self.node, self.shared.aliases)
+        with b.changed(loop_depth=b.loop_depth + 1):
+            if obstacle is None and count:
+                obstacle = self._independently(count)
+            if obstacle:
+                b.remarks.append((self.node.position, f"a native loop, in order because {obstacle}"))
+                self._in_order(b.const(0, I64), count)
+        return None
+
+    def _attempt(self, action: Callable[[], None]) -> str | None:
+        """Give the reason if `action` cannot be written, leaving no trace of it."""
+        remarks = len(self.b.remarks)
+        try:
+            with self.b.attempt():
+                action()
+        except NotParallel as refusal:
+            del self.b.remarks[remarks:]
+            return refusal.args[0]
+        return None
+
+    def _independently(self, count: Reg) -> str | None:
+        b = self.b
+        lanes = self._lane_count()
+        each = max(estimated_work(self.body.nodes) // max(lanes // 2, 1), 1)
+        trips = _trips(self.node)
+        work = each * sizes.estimate_of(trips)
+        threaded = not b.activation.is_task and (work >= _THREADED_WORK or (b.loop_depth == 1 and not isinstance(trips, int)))
+
+        def run(start: Reg, stop: Reg, lanes: int) -> None:
+            self._side_by_side(start, stop, lanes) if lanes > 1 else self._in_order(start, stop)
+
+        def shared_out(lanes: int) -> None:
+            total = b.intrinsic("smin", b.intrinsic("smax", count, 0), 1 << 31) * min(each, 1 << 31)
+            chunks = nests.chunk_count(b, total, count / lanes, 64)
+            b.share_out(chunks, total, lambda chunk: run(*nests.chunk_bounds(b, chunk, chunks, count, lanes), lanes))
+            b.spend(total)
+
+        obstacle: str | None = "it is short"
+        for is_threaded, width in dict.fromkeys([(threaded, lanes), (False, lanes), (threaded, 1)]):
+            if is_threaded or width > 1:
+                obstacle = self._attempt(lambda: shared_out(width) if is_threaded else run(b.const(0, I64), count, width))  # noqa: B023
+                if obstacle is None:
+                    ways = [f"in vectors of {width}"] * (width > 1) + ["threaded when large"] * is_threaded
+                    b.remarks.append((self.node.position, f"a native loop, {' and '.join(ways)}"))
+                    break
+        return obstacle
+
+    def _lane_count(self) -> int:
+        """How many iterations to run side by side; 1 if an inner loop does that better, or if it would not pay."""
+        nodes = list(self.body.walk(handlers=False))
+        is_scalar = all(isinstance(x.op, View) or not any(isinstance(v.type, Array) for v in x.results) for x in nodes)
+        if not is_scalar or any(x.op.written(x) and not isinstance(x.op, Store) for x in nodes) or (self.inner and self.shared.expand is not None):
+            return 1
+        if sizes.estimate_of(_trips(self.node)) < _SHORTEST_VECTOR_LOOP and isinstance(_trips(self.node), int):
+            return 1
+        mine = self._scattered_share(self.node)
+        for inner in self.inner:
+            if independence.obstacle(inner, self.shared.aliases) is None and self._scattered_share(inner) <= mine:
+                if sizes.estimate_of(_trips(inner)) >= 2 * _SHORTEST_VECTOR_LOOP:
+                    return 1
+        if mine > 0.5:
+            return 1
+        widths = [x.operands[0].array.dtype.itemsize for x in nodes if isinstance(x.op, Load | Store)]
+        return vectors.lane_count(self.b.target, max([4, *widths]), len(nodes) * 3, _trips(self.node), reduces=False, calls=bool(self.inner) and len(nodes) < 16 and not mine)
+
+    def _scattered_share(self, loop: Node) -> float:
+        """The share of a loop's work that would be loads and stores of elements that are not neighbours."""
+        symbol, varying = independence.counter(loop), independence.varying_values(loop)
+        scattered = total = 0.0
+
+        def visit(nodes: list[Node], weight: float) -> None:
+            nonlocal scattered, total
+            for node in nodes:
+                for region in node.regions:
+                    visit(region.nodes, weight * (max(sizes.estimate_of(_trips(node)), 1) if isinstance(node.op, Loop) else 1))
+                if isinstance(node.op, Load | Store) and not varying.isdisjoint([node.operands[0], *node.operands[1 + isinstance(node.op, Store) :]]):
+                    root, index = accesses.resolve(node.operands[0], node.detail)
+                    steps = [(sizes.split(at, symbol)[0], stride) for at, stride in zip(index, root.array.strides, strict=True)]
+                    step = sum((None if stride is None else by * stride for by, stride in steps if by != 0), 0) if all(s is not None or by == 0 for by, s in steps) else None  # type: ignore[misc]
+                    scattered += weight * (step not in (-1, 1, 2, 3, 4))
+                total += weight * (isinstance(node.op, Load | Store) or (isinstance(node.op, Apply) and getattr(node.result.type, "only", None) is not int))
+
+        visit(loop.regions[0].nodes, 1)
+        return scattered / max(total, 1)
+
+    def _iteration(self, finish: Callable[[Node], None], failure: Callable[[], str] | None = None) -> None:
+        BlockWriter(self.shared, self.body, self.live, self.outer.flags, failure).write(finish)
+
+    def _set_index(self, index: Reg) -> None:
+        self.b.bind(independence.counter(self.node), index)
+        self.b.known[self.body.params[0]] = Number.of(self.b, int, index)
+
+    def _polls(self) -> bool:
+        """A loop that walks along an array ends soon by itself, and is charged as a whole."""
+        if not self.is_counted or self.inner:
+            return True
+        symbol = independence.counter(self.node)
+        walks = any(isinstance(x.op, Load | Store) and any(symbol in sizes.symbols_of(at) for at in x.detail) for x in self.body.nodes)
+        return not walks or estimated_work(self.body.nodes) > 4 * len(list(self.body.walk()))
+
+    def _charge(self, trips: Reg) -> None:
+        self.b.activation.budget.set(self.b.activation.budget.get() - trips * len(self.body.nodes))
+
+    def _in_order(self, start: Reg, stop: Reg | None) -> None:
+        b, params = self.b, control.iter_args(self.node)
+        slots, polls, done = Slots(b, self.shared.storage, params), self._polls(), b.label()
+        slots.set(self.inits)
+
+        def finish(end: Node) -> None:
+            stops = self.outer.number(end.operands[-1]).only
+            slots.set(end.operands)
+            if polls:
+                b.spend(b.const(len(self.body.nodes), I64), keeps_memory=self.is_counted)
+            b.leave_if(stops, done, rarely=False)
+
+        with b.loop(start, stop) if stop else b.forever() as index:
+            if stop:
+                self._set_index(index)  # type: ignore[arg-type]
+            slots.get(params)
+            self._iteration(finish)
+        b.jump(done)
+        b.place(done)
+        if stop and not polls:
+            self._charge(b.intrinsic("smax", stop - start, 0))
+        slots.get(self.node.results)
+
+    def _side_by_side(self, start: Reg, stop: Reg, lanes: int) -> None:
+        b, shared, symbol = self.b, self.shared, independence.counter(self.node)
+
+        def step() -> None:
+            if b.lanes.count == 1:
+                shared.varying = frozenset()
+                self._set_index(b.known[symbol])
+                return self._iteration(lambda end: None)
+            b.known[self.body.params[0]] = Number.of(b, int, b.known[symbol])
+            writer = BlockWriter(shared, self.body, self.live, self.outer.flags)
+            from_the_top = b.on_failure if b.activation.is_task else writer.exit_here()
+
+            def failure() -> str:
+                if shared.has_stored:
+                    raise NotParallel("an operation in it may raise")
+                return from_the_top()
+
+            shared.varying, shared.has_stored = independence.varying_values(self.node), False
+            b.known[self.body.params[0]] = Number.of(b, int, b.size(symbol.size))
+            with b.changed(on_failure=failure):
+                writer.write(lambda end: None)
+            return b.spend(b.const(len(self.body.nodes), I64)) if self._polls() else None
+
+        try:
+            b.vector_loop(symbol, start, stop, lanes, step, one_copy=bool(self.inner) or len(self.body.nodes) > 40)
+        finally:
+            shared.varying = frozenset()
+        self._charge(b.intrinsic("smax", stop - start, 0))
+
+    def _in_lanes(self) -> None:
+        """A loop inside one whose iterations run side by side. Lanes that have finished wait for the others."""
+        b, shared, node = self.b, self.shared, self.node
+        params = control.iter_args(node)
+        slots = Slots(b, shared.storage, params, [param in shared.varying for param in params])
+        slots.set(self.inits)
+        shared.has_stored |= any(isinstance(x.op, Store) for x in self.body.walk())
+        count = self.outer.number(node.operands[0]).only if self.is_counted else None
+        diverges = control.stop_flag(node) in shared.varying or (self.is_counted and node.operands[0] in shared.varying)
+        running, index = Variable(b, I1, b.lanes.count, b.lanes.active or True), Variable(b, I64, initial=0)
+        with b.forever() as done:
+            going = running.get() if diverges else b.true()
+            going = going & (index.get() < count) if count else going
+            b.leave_if(~b.any(going), done, rarely=False)
+
+            def finish(end: Node) -> None:
+                stops = self.outer.number(end.operands[-1]).only
+                slots.set(end.operands, going if diverges else None)
+                index.set(index.get() + 1)
+                if self._polls():
+                    b.spend(b.const(len(self.body.nodes), I64))
+                running.set(going & ~stops) if diverges else b.leave_if(stops, done, rarely=False)
+
+            with b.under(going) if diverges else contextlib.nullcontext():
+                if count:
+                    self._set_index(index.get())
+                slots.get(params)
+                self._iteration(finish)
+        if not self._polls():
+            self._charge(index.get())
+        slots.get(node.results)

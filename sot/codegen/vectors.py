@@ -1,0 +1,115 @@
+"""Chooses which loops of a nest run in vector lanes, and how many, from estimates of the cost."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+
+from sot.codegen import elements, expressions
+from sot.codegen.expressions import Expr, Kind
+from sot.codegen.fusion import Loop, Plan
+from sot.codegen.llvm import BITS
+from sot.codegen.stages import Stage
+from sot.codegen.target import Target
+from sot.graph import sizes
+from sot.graph.ir import Value
+from sot.graph.sizes import Dim, Symbol
+from sot.ops.families import Index
+
+MOST_ACCUMULATORS = 512
+_HORIZONTAL = 10  # The cost of combining a vector's lanes.
+_LOOP_OVERHEAD = 2
+
+Offset = Callable[[Value, Index], Dim]
+
+
+def lane_count(target: Target, itemsize: int, operations: int, trips: Dim, calls: bool = False, reduces: bool = False) -> int:
+    """Short bodies take several registers' worth, to hide latency or to spread the cost of a call."""
+    natural = target.vector_bytes // itemsize
+    count = min(natural * (4 if calls or (reduces and operations <= 8) else 2 if operations <= 120 else 1), 64)
+    expected = sizes.estimate_of(trips)
+    if not isinstance(trips, int):
+        expected = max(expected, natural)
+    while count > 2 and (count >= 2 * expected or (count > natural and -expected % count >= max(expected // 4, natural))):
+        count //= 2
+    while count > expected > 1 and not target.has_masks:
+        count //= 2
+    return count
+
+
+def distinct(stages: Iterable[Stage]) -> list[Expr]:
+    return list(dict.fromkeys(x for stage in stages for x in stage.expressions))
+
+
+class Vectoriser:
+    def __init__(self, target: Target, plan: Plan, offset: Offset) -> None:
+        self.target, self.plan, self.offset = target, plan, offset
+
+    def choose(self, loop: Loop) -> tuple[float, dict[Loop, int]]:
+        """The least cost of one run of a loop, and the lane counts that give it."""
+        trips = max(sizes.estimate_of(loop.axis.extent), 1)
+        cost: float = _LOOP_OVERHEAD + sum(x.cost for x in distinct(x for x in loop.items if isinstance(x, Stage)))
+        counts: dict[Loop, int] = {}
+        for inner in (item for item in loop.items if isinstance(item, Loop)):
+            inner_cost, inner_counts = self.choose(inner)
+            cost, counts = cost + inner_cost, counts | inner_counts
+        best = cost * trips, counts
+        if self._is_eligible(loop) and (count := self._count(loop)) > 1:
+            together = self._vector_cost(loop, count)
+            if together < best[0] or len(list(loop.loops())) == 1:
+                best = together, {loop: count}
+        return best
+
+    def _is_eligible(self, loop: Loop) -> bool:
+        if any(stage.selection for stage in loop.stages):
+            (stage,) = loop.stages
+            return self.target.has_masks and loop.items == [stage] and _is_plain_compress(stage, loop)
+        depth = loop.stages[0].axes.index(loop.axis)
+        inner = [sizes.product(axis.extent for axis in stage.axes[depth + 1 :]) for stage in loop.stages]
+        return not loop.is_ordered and all(isinstance(n, int) and n <= MOST_ACCUMULATORS for n in inner)
+
+    def _count(self, loop: Loop) -> int:
+        body = distinct(loop.stages)
+        writes = [write for stage in loop.stages for write in stage.writes]
+        widths = [BITS[elements.memory_kind(x.dtype)] // 8 for x in body if x.kind not in (Kind.LITERAL, Kind.OPERAND) or not x.children and x in [w.value for w in writes]]
+        reduces = any(write.combiner and loop.axis.symbol not in write.symbols for write in writes)
+        operations = sum(x.cost * (2 if x.dtype.kind == "c" else 1) for x in body)
+        if any(stage.selection for stage in loop.stages):
+            operations = 1000
+        return lane_count(self.target, max(widths, default=8), operations, loop.axis.extent, any(x.is_call for x in body), reduces)
+
+    def _vector_cost(self, loop: Loop, count: int) -> float:
+        symbol, depth = loop.axis.symbol, loop.stages[0].axes.index(loop.axis)
+        registers = max(count * 8 / self.target.vector_bytes, 1)
+        per_step, once, seen = float(_LOOP_OVERHEAD), 0.0, set()
+        for stage in loop.stages:
+            inner = stage.axes[depth + 1 :]
+
+            def repeats(symbols: Iterable[Symbol], inner: Sequence[tuple[Symbol, Dim]] = inner) -> int:
+                deepest = max((at for at, (own, _) in enumerate(inner) if own in symbols), default=-1)
+                return math.prod(sizes.estimate_of(extent) for _, extent in inner[: deepest + 1])
+
+            for x in stage.expressions:
+                if x not in seen:
+                    seen.add(x)
+                    cost = self._access_cost(x.subject, x.index, loop, count, x.symbols) if x.kind is Kind.READ else x.cost
+                    per_step += repeats(x.symbols) * cost * (registers if symbol in x.symbols else 1)
+            for write in stage.writes:
+                is_reduced = write.combiner and symbol not in write.symbols
+                cost = 1 if is_reduced else self._access_cost(write.buffer, write.index, loop, count, write.symbols | {symbol})
+                per_step += repeats(write.symbols if not write.combiner else [s for s, _ in inner]) * cost * registers
+                once += _HORIZONTAL * repeats(write.symbols) if is_reduced else 0
+        return once + per_step * math.ceil(max(sizes.estimate_of(loop.axis.extent), 1) / count)
+
+    def _access_cost(self, buffer: Value, index: Index, loop: Loop, count: int, symbols: Iterable[Symbol]) -> float:
+        if loop.axis.symbol not in symbols or any(shared is loop for shared, _ in self.plan.shrunk.get(buffer, ())):
+            return 1
+        step = sizes.split(self.offset(buffer, index), loop.axis.symbol)[0]
+        return abs(step) if isinstance(step, int) and 0 < abs(step) <= 4 else 8
+
+
+def _is_plain_compress(stage: Stage, loop: Loop) -> bool:
+    assert stage.selection
+    (write, *others), rank = stage.writes, stage.selection.rank
+    is_last = stage.selection.depth == len(stage.axes)
+    return is_last and not others and write.index == (rank.size,) and write.value.dtype.kind != "c"

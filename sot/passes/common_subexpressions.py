@@ -1,0 +1,65 @@
+"""Computes each value once. An array is shared only if nothing could tell the difference."""
+
+from __future__ import annotations
+
+from sot.graph.control import Loop, Yield
+from sot.graph.ir import Block, Effect, Node, Value, identity
+from sot.graph.sizes import Dim
+from sot.graph.types import defined_symbols
+from sot.ops.families import View
+from sot.ops.selection import CountTrue
+from sot.passes.identity import Identities
+from sot.passes.renaming import rename_sizes
+
+
+def share_common_subexpressions(graph: Block) -> None:
+    sharer = _Sharer(Identities(graph))
+    sharer.block(graph, {})
+    rename_sizes(graph, sharer.renamed)
+
+
+class _Sharer:
+    def __init__(self, identities: Identities) -> None:
+        self.identities, self.aliases = identities, identities.aliases
+        self.replaced: dict[Value, Value] = {}
+        self.renamed: dict[object, Dim] = {}
+
+    def block(self, block: Block, available: dict[tuple[object, ...], Node]) -> None:
+        kept = []
+        for node in block.nodes:
+            node.operands = [self.replaced.get(operand, operand) for operand in node.operands]
+            if node.on_error:
+                self.block(node.on_error, {})
+            if isinstance(node.op, Loop):
+                self._forget(available, node)
+            for region in node.regions:
+                self.block(region, dict(available))
+            key = self._key(node)
+            if key in available:
+                self._replace(node.result, available[key].result)
+                continue
+            self._forget(available, node)
+            if key:
+                available[key] = node
+            kept.append(node)
+        block.nodes = kept
+
+    def _key(self, node: Node) -> tuple[object, ...]:
+        if node.regions or len(node.results) != 1 or node.effects & (Effect.PYTHON | Effect.WRITES):
+            return ()
+        if not self.identities.is_interchangeable(node.result):
+            return ()
+        return node.op, repr(node.op), node.position and node.position.errstate, *map(identity, node.operands)
+
+    def _replace(self, value: Value, twin: Value) -> None:
+        self.replaced[value] = twin
+        for symbol, axis in defined_symbols(value.type):
+            dim = twin.size if axis is None else twin.array.shape[axis]
+            if dim != symbol.size:
+                self.renamed[symbol] = dim
+
+    def _forget(self, available: dict[tuple[object, ...], Node], node: Node) -> None:
+        if written := self.aliases.written_in([node]):
+            for key, earlier in list(available.items()):
+                if earlier.effects & Effect.READS and self.aliases.overlaps(earlier.operands, written):
+                    del available[key]

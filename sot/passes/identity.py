@@ -1,0 +1,32 @@
+"""Which arrays a program could tell from an equal copy: by writing to them, or by holding on to them."""
+
+from __future__ import annotations
+
+from sot.graph.alias import Aliases
+from sot.graph.control import Loop, Return, Yield
+from sot.graph.ir import Block, Effect, Value
+from sot.graph.types import Array, Scalar
+from sot.ops.calls import Call, Pack
+from sot.ops.scalars import Same
+
+
+class Identities:
+    def __init__(self, graph: Block) -> None:
+        self.aliases = aliases = Aliases(graph)
+        self._held: set[Value] = set()
+        for node in graph.walk():
+            keeps = isinstance(node.op, Call) and (not node.op.fresh or node.effects & Effect.PYTHON)
+            if keeps or isinstance(node.op, Return | Yield | Loop | Pack | Same):
+                self._held.update(node.operands)
+        self.escaping = aliases.all_origins(self._held)
+        self.written = aliases.all_origins(aliases.written_in([node for block in graph.blocks() for node in block.nodes if not node.regions]))
+
+    def is_interchangeable(self, value: Value) -> bool:
+        """Whether another value with the same contents would do in its place."""
+        if isinstance(value.type, Scalar):
+            return True
+        if not isinstance(value.type, Array):
+            return False
+        if value not in self.aliases.origins(value):  # A view: it is the object that counts, and not the memory.
+            return value not in self._held and not (value.node and value.node.effects & Effect.READS and self.written & self.aliases.origins(value))
+        return value not in self.escaping and value not in self.written

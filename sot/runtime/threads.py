@@ -1,0 +1,35 @@
+"""How many threads kernels may use."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+
+MAX_THREADS = 64
+_count: int | None = None
+listeners: list[Callable[[int], None]] = []
+
+
+def _default() -> int:
+    if text := os.environ.get("SOT_NUM_THREADS", "").strip():
+        if not text.isdecimal() or int(text) < 1:
+            raise ValueError(f"SOT_NUM_THREADS must be a positive integer, not {text!r}")
+        return int(text)
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def get_num_threads() -> int:
+    """The most threads that a kernel uses, the calling one included."""
+    return min(_count or _default(), MAX_THREADS)
+
+
+def set_num_threads(n: int) -> None:
+    """Limit the threads that kernels use, the calling one included. No result depends on the number."""
+    global _count
+    if isinstance(n, bool) or not hasattr(n, "__index__"):
+        raise TypeError(f"the number of threads must be an integer, not {n!r}")
+    if n < 1:
+        raise ValueError(f"the number of threads must be at least 1, not {n}")
+    _count = int(n)
+    for listener in listeners:
+        listener(get_num_threads())
