@@ -9,6 +9,7 @@ from sot.errors import CompileWarning, GraphBreakError, MismatchError, VerifyErr
 from sot.frontend.intrinsics import graph_break
 from sot.ops.tagged import Tagged
 from sot.spec import Spec
+from sot.runtime.threads import get_num_threads, set_num_threads
 from sot.tracing import stats, trace
 
 if TYPE_CHECKING:
@@ -26,7 +27,9 @@ __all__ = [
     "checkpoint",
     "disabled",
     "explain",
+    "get_num_threads",
     "graph_break",
+    "set_num_threads",
     "lazy_transform_params",
     "ops",
     "stats",

@@ -161,7 +161,7 @@ class Compiler:
         found = self._capture(point, values, strict)
         backend = _native_backend() if self.options.backend == "native" else None
         traced = found.graph.copy()
-        pipeline.run(found.graph, pipeline.Settings(backend and backend.is_native, self.options.expand))
+        pipeline.run(found.graph, pipeline.Settings(backend and backend.support_for, self.options.expand))
 
         def load_kernel(node: Node) -> Callable[..., Any]:
             self.kernels.append(backend.Kernel(node, self.options.expand))

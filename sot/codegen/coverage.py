@@ -13,7 +13,7 @@ from sot.graph.ir import Effect, Node, Unsupported, Value
 from sot.graph.types import Array, Scalar
 from sot.ops import accesses, inference
 from sot.ops.calls import Call, Pack
-from sot.ops.elementwise import FillLike, Map, MapInto
+from sot.ops.elementwise import Map, MapInto, MapWhere
 from sot.ops.families import Piecewise, Pointwise, Reduction, Support, Update, View
 from sot.ops.reductions import Contract, Scan
 from sot.ops.scalars import Apply, Extent, HasClass, Narrow, Same, Within
@@ -70,7 +70,8 @@ def _support_for_call(node: Node) -> Support:
 def _is_lowered(node: Node) -> bool:
     op = node.op
     if isinstance(op, Map | MapInto):
-        inputs = node.operands[isinstance(op, MapInto) : len(node.operands) - (isinstance(op, MapInto) and op.masked)]
+        is_masked = isinstance(op, MapWhere) or (isinstance(op, MapInto) and op.masked)
+        inputs = node.operands[isinstance(op, MapInto) : len(node.operands) - is_masked]
         return formulas.is_supported(ufunc_of(op.function), inference.loop_for(ufunc_of(op.function), inputs))
     if isinstance(op, Contract):
         terms = sizes.product(node.detail.shape)

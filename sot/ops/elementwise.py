@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -64,6 +65,35 @@ class Map(Pointwise, name="map"):
 
     def element(self, node: Node, e: Elements, index: Index) -> Element:
         return _compute(self.function, node.operands, e, index)
+
+
+class MapWhere(Map, name="map_where"):
+    """A map that is computed only where its last operand, a mask, holds. The other elements are undefined."""
+
+    def infer(self, facts: Inference, *operands: Value) -> Type:
+        if not isinstance(ufunc_of(self.function), np.ufunc) or self.function is operator.pow:
+            raise Unsupported("takes no mask")
+        return super().infer(facts, *operands[:-1])
+
+    def python(self, names: Any, *operands: str) -> str:
+        return spell(names, ufunc_of(self.function), [*operands, "None"], ["where", "out"])
+
+    def element(self, node: Node, e: Elements, index: Index) -> Element:
+        *inputs, mask = node.operands
+        return e.masked(_compute(self.function, inputs, e, index), e.read(mask, broadcast_index(mask, index), BOOL))
+
+
+@dataclasses.dataclass(frozen=True)
+class MapOver(Map, name="map_over"):
+    """A map whose result takes the memory of the operand at `reuses`, which nothing needs afterwards."""
+
+    reuses: int = 0
+
+    def python(self, names: Any, *operands: str) -> str:
+        return spell(names, self.function, [*operands, operands[self.reuses]], ["out"])
+
+    def aliased(self, node: Node) -> Sequence[Value]:
+        return [node.operands[self.reuses]]
 
 
 @dataclasses.dataclass(frozen=True)

@@ -161,7 +161,7 @@ def _outline(run: list[Node], needed: list[Value], definers: Definers) -> list[N
                 reads.append(Node(Extent(), [value, Constant(axis)], [integer(symbol.size)], position=run[0].position))
             inputs.append(value if axis is None else reads[-1].result)
     mapping = {value: Value(value.type, name=value.name) for value in inputs}
-    region = Block(mapping.values(), [clone(node, mapping) for node in body])
+    region = Block(list(mapping.values()), [clone(node, mapping) for node in body])
     region.nodes.append(Node(Yield(), [mapping[value] for value in outputs]))
     kernel = Node(Kernel(), inputs, (), [region], next((node.position for node in run if node.position), None))
     kernel.results = list(outputs)

@@ -78,7 +78,7 @@ class _Widener:
             self.replaced.append(node)
             if isinstance(node.op, Compress) and self.mask in (None, node.operands[1]):
                 self.mask, wide = node.operands[1], node.operands[0]
-            elif isinstance(node.op, Map):
+            elif type(node.op) is Map:
                 wide = self._map(node, node.op.function, node.operands)
             else:
                 raise Unsupported("not a map of picked elements")
@@ -105,7 +105,7 @@ class _Widener:
     def _check(self) -> None:
         """The reads move down to the consumer, so nothing may write in between, or need the old nodes."""
         nodes, involved = self.b.block.nodes, {*self.replaced, self.consumer}
-        if not all(involved.issuperset(self.users[x]) for node in self.replaced for x in node.results):
+        if self.consumer.checks or not all(involved.issuperset(self.users[x]) for node in self.replaced for x in node.results):
             raise Unsupported("the picked elements are used elsewhere")
         first = min(map(nodes.index, self.replaced), default=len(nodes))
         if any(node not in involved and node.all_effects() & (Effect.WRITES | Effect.PYTHON) for node in nodes[first:]):
