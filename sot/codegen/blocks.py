@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import contextlib
 import dataclasses
 import functools
-import operator
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,17 +13,17 @@ from sot.codegen import abi, boxing, coverage, elements, memory, numbers, scalar
 from sot.codegen.context import Context, NotParallel
 from sot.codegen.exits import Exits, sources_of
 from sot.codegen.fusion import Plan
-from sot.codegen.llvm import I1, I32, I64, PTR, Reg, Variable
+from sot.codegen.llvm import I32, I64, PTR, Reg, Variable
 from sot.codegen.nests import NestWriter
 from sot.codegen.numbers import Number, NumberVariable
 from sot.codegen.slots import define, fetch
 from sot.codegen.storage import Storage
 from sot.graph import sizes
 from sot.graph.alias import Aliases
-from sot.graph.ir import Block, Constant, Effect, Node, Value, identity
-from sot.graph.types import Array, Scalar, dense_strides
-from sot.ops import accesses, inference
-from sot.ops.calls import Call, Pack, Publish
+from sot.graph.ir import Block, Constant, Effect, Node, Value
+from sot.graph.types import Scalar, dense_strides
+from sot.ops import accesses
+from sot.ops.calls import Call, Pack
 from sot.ops.families import Support, View
 from sot.ops.scalars import Apply, Extent, HasClass, Narrow, Same, Within
 from sot.ops.selection import CountTrue, Indexed
@@ -76,7 +74,9 @@ class Shared:
 class BlockWriter:
     """`outer` holds the values that are needed after the block, or by its next iteration."""
 
-    def __init__(self, shared: Shared, block: Block, outer: Sequence[Value], flags: int, failure: Callable[[], str] | None = None) -> None:
+    def __init__(
+        self, shared: Shared, block: Block, outer: Sequence[Value], flags: int, failure: Callable[[], str] | None = None
+    ) -> None:
         self.shared, self.b, self.storage, self.block = shared, shared.b, shared.storage, block
         self.outer, self.flags, self._flags_outside = outer, flags, flags
         self._failure = failure  # None once something has happened that an exit must not repeat.
@@ -84,7 +84,11 @@ class BlockWriter:
         self._run: list[Node] = []
         self._after_run: list[Node] = []  # Calls that can wait for the run.
         self._pending: set[Value] = set()
-        self._last_use = {value: at for at, node in enumerate(block.nodes) for value in (node.inputs() if node.blocks else node.operands)}
+        self._last_use = {
+            value: at
+            for at, node in enumerate(block.nodes)
+            for value in (node.inputs() if node.blocks else node.operands)
+        }
 
     def live_at(self, at: int) -> list[Value]:
         """Every value that is needed from node `at` on; some may not exist yet."""
@@ -151,7 +155,9 @@ class BlockWriter:
             return bool(self._run) and (is_plain or is_same) and node.operands[0].array.dtype != np.float16
         if not self._depends_on_run(node):
             return False
-        return isinstance(node.op, Load) or (coverage.support_for(node) is Support.NATIVE and scalars.plain_loop(node) is not None)
+        return isinstance(node.op, Load) or (
+            coverage.support_for(node) is Support.NATIVE and scalars.plain_loop(node) is not None
+        )
 
     def _must_wait(self, node: Node) -> bool:
         """Whether the run has to be written before this node."""
@@ -163,7 +169,9 @@ class BlockWriter:
         if isinstance(op, Apply | Load | HasClass | Narrow | Within) and coverage.support_for(node) is Support.NATIVE:
             return self._depends_on_run(node)
         if isinstance(op, Indexed):  # Its indices are checked before anything is written.
-            return any(accesses.root_of(target) not in self._pending for target in self.shared.aliases.written_in(self._run))
+            return any(
+                accesses.root_of(target) not in self._pending for target in self.shared.aliases.written_in(self._run)
+            )
         if isinstance(op, Reinterpretation):
             return accesses.root_of(node.operands[0]) in self._pending
         if isinstance(op, Call | Pack):
@@ -175,7 +183,10 @@ class BlockWriter:
             return
         b, run, self._run = self.b, self._run, []
         calls, self._after_run = self._after_run, []
-        later = [*self.live_at(self.at if upto is None else upto), *sources_of(x for call in calls for x in call.operands)]
+        later = [
+            *self.live_at(self.at if upto is None else upto),
+            *sources_of(x for call in calls for x in call.operands),
+        ]
         needed = self._pending.intersection(later)
         assert self._run_failure
         with b.changed(on_failure=self._run_failure):
@@ -201,7 +212,11 @@ class BlockWriter:
         b, op = self.b, node.op
         failed = b.false()
         for value, limit in node.checks:
-            failed |= b.compare("uge", b.size(value), b.size(limit)) if sizes.nonnegative(limit) else (b.size(value) < 0) | (b.size(value) >= b.size(limit))
+            failed |= (
+                b.compare("uge", b.size(value), b.size(limit))
+                if sizes.nonnegative(limit)
+                else (b.size(value) < 0) | (b.size(value) >= b.size(limit))
+            )
         b.fail_if(failed)
         if node.regions:
             return self.shared.write_region(self, node)
@@ -227,12 +242,21 @@ class BlockWriter:
 
     def _apply(self, node: Node) -> None:
         b = self.b
-        operands = [Number.of(b, int, b.const(0, I64)) if isinstance(x, Constant) and type(x.value) is int and x.value.bit_length() > 63 else self.number(x) for x in node.operands]
+        operands = [
+            Number.of(b, int, b.const(0, I64))
+            if isinstance(x, Constant) and type(x.value) is int and x.value.bit_length() > 63
+            else self.number(x)
+            for x in node.operands
+        ]
         define(b, node.result, scalars.apply(b, node, operands))
 
     def _load(self, node: Node) -> None:
         root, index = accesses.resolve(node.operands[0], node.detail)
-        define(self.b, node.result, Number.of(self.b, root.array.dtype.type, memory.load(self.b, self.b.known[root], index)))
+        define(
+            self.b,
+            node.result,
+            Number.of(self.b, root.array.dtype.type, memory.load(self.b, self.b.known[root], index)),
+        )
 
     def _store(self, node: Node) -> None:
         b, (root, index) = self.b, accesses.resolve(node.operands[0], node.detail)
@@ -267,7 +291,9 @@ class BlockWriter:
         if isinstance(node.op, Part):
             data = b.offset(data, array.dtype.itemsize * (node.op.which == "imag"))
             strides = tuple(stride * 2 for stride in source.strides)
-        b.known[node.result] = dataclasses.replace(source, data=data, dtype=array.dtype, strides=strides, is_owner=b.false())
+        b.known[node.result] = dataclasses.replace(
+            source, data=data, dtype=array.dtype, strides=strides, is_owner=b.false()
+        )
 
     def _call(self, node: Node) -> None:
         b, op = self.b, node.op
@@ -279,7 +305,9 @@ class BlockWriter:
             return self.had_effect()
         support.hold_gil(b, b.frame)
         function = _PACKERS[op.cls] if isinstance(op, Pack) else op.function  # type: ignore[attr-defined]
-        result = boxing.call(b, function, [boxing.box(b, self.storage, x) for x in node.operands], getattr(op, "keywords", ()))
+        result = boxing.call(
+            b, function, [boxing.box(b, self.storage, x) for x in node.operands], getattr(op, "keywords", ())
+        )
         with b.when(result.eq(support.null(b)), rarely=True):
             if node.effects & Effect.RAISES:  # Python makes the call again, and raises in the user's frame.
                 b.abort_if(abi.call(b, "PyErr_ExceptionMatches", I32, b.object(Exception)).eq(0))
@@ -290,7 +318,13 @@ class BlockWriter:
             abi.call(b, "Py_DecRef", "void", result)
         else:
             held = self._keep(node.result, result)
-            define(b, node.result, boxing.unbox_scalar(b, held, node.result.type.classes) if isinstance(node.result.type, Scalar) else held)
+            define(
+                b,
+                node.result,
+                boxing.unbox_scalar(b, held, node.result.type.classes)
+                if isinstance(node.result.type, Scalar)
+                else held,
+            )
         if b.loop_depth:
             b.activation.budget.set(b.activation.budget.get() - 200)
         return self.had_effect()
@@ -298,7 +332,11 @@ class BlockWriter:
     def _keep(self, value: Value, reference: Reg) -> Reg:
         """Own a reference until the same node runs again and no live value is that object any more."""
         b = self.b
-        others = [b.known[x] for x in self.live_at(self.at) if isinstance(b.known.get(x), Reg) and x not in self.shared.graph.params]
+        others = [
+            b.known[x]
+            for x in self.live_at(self.at)
+            if isinstance(b.known.get(x), Reg) and x not in self.shared.graph.params
+        ]
         slot = self.storage.free_slot(others if b.loop_depth and not isinstance(value.type, Scalar) else [])
         abi.call(b, "Py_DecRef", "void", b.load(slot, PTR))
         b.store(reference, slot)

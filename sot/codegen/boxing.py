@@ -60,7 +60,9 @@ def unbox_all(b: Context, storage: Storage, values: Sequence[Value], items: Sequ
     for value, item in arrays:
         flags = abi.ALIGNED | (abi.WRITEABLE if value in written else 0)
         descr = abi.field(b, item, abi.DESCR)
-        wrong |= ~support.is_dtype(b, descr, b.object(value.array.dtype)) | abi.field(b, item, abi.NDIM, I32).ne(value.array.ndim)
+        wrong |= ~support.is_dtype(b, descr, b.object(value.array.dtype)) | abi.field(b, item, abi.NDIM, I32).ne(
+            value.array.ndim
+        )
         wrong |= (abi.field(b, item, abi.FLAGS, I32) & flags).ne(flags)
     b.fail_if(wrong)
 
@@ -80,13 +82,19 @@ def unbox_all(b: Context, storage: Storage, values: Sequence[Value], items: Sequ
                 b.bind(symbol, shapes[value][axis])
     wrong = b.false()
     for value, item in arrays:
-        strides, misfit = _strides(b, value.array, shapes[value], words(item, abi.STRIDES, value.array.ndim), value in written)
+        strides, misfit = _strides(
+            b, value.array, shapes[value], words(item, abi.STRIDES, value.array.ndim), value in written
+        )
         wrong |= misfit
-        b.known[value] = Block(abi.field(b, item, abi.DATA), value.array.dtype, strides, item, b.true(), notes=storage.notes(value))
+        b.known[value] = Block(
+            abi.field(b, item, abi.DATA), value.array.dtype, strides, item, b.true(), notes=storage.notes(value)
+        )
     b.fail_if(wrong)
 
 
-def _strides(b: Context, array: Array, extents: list[Reg], actual: list[Reg], is_written: bool) -> tuple[tuple[sizes.Dim, ...], Reg]:
+def _strides(
+    b: Context, array: Array, extents: list[Reg], actual: list[Reg], is_written: bool
+) -> tuple[tuple[sizes.Dim, ...], Reg]:
     """An array's strides in elements, and whether its shape or its layout is other than predicted."""
     itemsize, wrong, strides = array.dtype.itemsize, b.false(), []
     for dim, extent, predicted, stride in zip(array.shape, extents, array.strides, actual, strict=True):
@@ -122,8 +130,19 @@ def box(b: Context, storage: Storage, value: Value) -> Reg:
     is_undefined = owner.eq(support.null(b))
     b.either(
         held.is_owner | is_undefined,
-        lambda: result.set(new_reference(b, b.select(is_undefined, b.object(np.empty((0,) * array.ndim, array.dtype)), owner))),
-        lambda: result.set(support.new_view(b, owner, held.data, b.object(array.dtype), array.ndim, storage.layout(array.shape, held.strides, array.dtype))),
+        lambda: result.set(
+            new_reference(b, b.select(is_undefined, b.object(np.empty((0,) * array.ndim, array.dtype)), owner))
+        ),
+        lambda: result.set(
+            support.new_view(
+                b,
+                owner,
+                held.data,
+                b.object(array.dtype),
+                array.ndim,
+                storage.layout(array.shape, held.strides, array.dtype),
+            )
+        ),
     )
     return result.get()
 
@@ -163,4 +182,6 @@ def vector(b: Context, items: Sequence[Reg]) -> Reg:
 def call(b: Context, function: Any, arguments: Sequence[Reg], keywords: tuple[str, ...] = ()) -> Reg:
     """Call a Python object, and drop the references to the arguments. Gives a new reference, or null."""
     names = b.object(keywords) if keywords else support.null(b)
-    return support.call_python(b, b.frame, b.object(function), vector(b, arguments), len(arguments), len(keywords), names)
+    return support.call_python(
+        b, b.frame, b.object(function), vector(b, arguments), len(arguments), len(keywords), names
+    )

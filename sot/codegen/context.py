@@ -14,13 +14,12 @@ from sot.graph import sizes
 from sot.graph.ir import Position
 from sot.graph.sizes import Derived, Dim, Symbol
 
-
 # Work is counted in simple operations, each of which takes about a quarter of a nanosecond.
 _WORK_BETWEEN_POLLS = 1 << 25
 _WORK_WITHOUT_GIL = 1 << 21
 
 
-class NotParallel(Exception):  # noqa: N818
+class NotParallel(Exception):
     """Something in a loop's body cannot run in several lanes, or on another thread. Its one argument says what."""
 
 
@@ -163,9 +162,13 @@ class Context(Emitter):
             # The divisor is positive wherever the result is used, but this may be written where it is not.
             b = b if b.constant else self.intrinsic("smax", b, 1)
             return self.select(a < 0, ~self.binary("udiv", ~a, b), self.binary("udiv", a, b))
-        return self.select(a < 0, a + b, a) if symbol.function == "wrap" else self.intrinsic("s" + symbol.function, a, b)
+        return (
+            self.select(a < 0, a + b, a) if symbol.function == "wrap" else self.intrinsic("s" + symbol.function, a, b)
+        )
 
-    def vector_loop(self, symbol: Symbol, start: Reg, stop: Reg, count: int, body: Callable[[], None], one_copy: bool = False) -> None:
+    def vector_loop(
+        self, symbol: Symbol, start: Reg, stop: Reg, count: int, body: Callable[[], None], one_copy: bool = False
+    ) -> None:
         """Run `body` for `count` values of `symbol` at a time. With `one_copy`, every step is masked, to save code."""
 
         def step(first: Reg, lanes: int, live: Reg | None = None) -> None:
@@ -180,7 +183,11 @@ class Context(Emitter):
         trips = (stop - start).constant
         is_even = count == 1 or (trips is not None and trips % count == 0)
         one_copy = not is_even and self.target.has_masks and (one_copy or (trips is not None and trips < count))
-        end = stop if is_even or one_copy else start + (trips - trips % count if trips else self.intrinsic("smax", stop - start, 0) & -count)
+        end = (
+            stop
+            if is_even or one_copy
+            else start + (trips - trips % count if trips else self.intrinsic("smax", stop - start, 0) & -count)
+        )
         with self.loop(start, end, count) as first:
             step(first, count, live_lanes(first) if one_copy else None)
         if not is_even and not one_copy:

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import enum
-
 import numpy as np
 
 from sot.codegen import formulas, scalars, target
 from sot.graph import sizes
 from sot.graph.control import If, Loop, Return, Yield
 from sot.graph.ir import Effect, Node, Unsupported, Value
-from sot.graph.types import Array, Scalar
+from sot.graph.types import Array
 from sot.ops import accesses, inference
 from sot.ops.calls import Call, Pack
 from sot.ops.elementwise import Map, MapInto, MapWhere
@@ -32,7 +30,9 @@ def support_for(node: Node) -> Support:
         return Support.NONE
     if isinstance(op, Yield | Loop):
         return Support.NONE if any(map(accesses.is_read_only, node.operands)) else Support.NATIVE
-    if node.effects & Effect.WARNS and (node.effects & Effect.PYTHON and not isinstance(op, Call) or _changes_errstate(node)):
+    if node.effects & Effect.WARNS and (
+        (node.effects & Effect.PYTHON and not isinstance(op, Call)) or _changes_errstate(node)
+    ):
         return Support.NONE
     if any(map(accesses.is_read_only, op.written(node))):
         return Support.NONE
@@ -62,7 +62,9 @@ def _support_for_call(node: Node) -> Support:
     arrays = [x for x in node.operands if isinstance(x.type, Array)]
     if any(isinstance(result.type, Array) for result in node.results) or node.effects & Effect.WRITES:
         return Support.NONE
-    if any(map(accesses.is_read_only, arrays)) or (node.effects & Effect.WARNS and node.position and node.position.errstate):
+    if any(map(accesses.is_read_only, arrays)) or (
+        node.effects & Effect.WARNS and node.position and node.position.errstate
+    ):
         return Support.NONE
     return Support.CALLBACK
 

@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from sot.codegen import abi, memory
+from sot.codegen import memory
 from sot.codegen.context import Context
-from sot.codegen.llvm import I8, I64, PTR, Reg, Variable
+from sot.codegen.llvm import I64, PTR, Reg, Variable
 from sot.codegen.memory import Block
 from sot.codegen.numbers import VALUELESS, Number, storage, storages
 from sot.graph.ir import Constant, Node, Value
@@ -100,7 +100,12 @@ class Exits:
             b.store(held, self._place(_WORD))
         elif (size := _copied_size(value.array)) is not None and not held.owner:
             b.store(b.const(-1, I64), self._place(_WORD))
-            b.raw_intrinsic("memcpy.p0.p0.i64", "void", 1, [b.typed(self._place(size)), b.typed(held.data), f"i64 {size}", "i1 false"])
+            b.raw_intrinsic(
+                "memcpy.p0.p0.i64",
+                "void",
+                1,
+                [b.typed(self._place(size)), b.typed(held.data), f"i64 {size}", "i1 false"],
+            )
         else:
             state = b.resize(held.is_owner, I64) if held.is_owner else b.const(2, I64)
             dims = [*value.array.shape, *(stride * held.dtype.itemsize for stride in held.strides)]
@@ -119,7 +124,13 @@ class _Memory:
     def __init__(self, address: int, array: Array, shape: list[int], strides: list[int], owner: Any = None) -> None:
         self.owner = owner
         data = address, owner is not None and not owner.flags.writeable
-        self.__array_interface__ = {"version": 3, "data": data, "typestr": array.dtype.str, "shape": tuple(shape), "strides": tuple(strides)}
+        self.__array_interface__ = {
+            "version": 3,
+            "data": data,
+            "typestr": array.dtype.str,
+            "shape": tuple(shape),
+            "strides": tuple(strides),
+        }
 
 
 class _Reader:
@@ -149,7 +160,11 @@ class _Reader:
         state = self._word()
         if state == -1:
             flat = np.frombuffer(self._take(_copied_size(array) or 0), array.dtype)
-            return flat.reshape([array.shape[axis] for axis in array.order]).transpose(np.argsort(array.order).tolist()).copy("K")  # type: ignore[arg-type]
+            return (
+                flat.reshape([array.shape[axis] for axis in array.order])
+                .transpose(np.argsort(array.order).tolist())
+                .copy("K")
+            )  # type: ignore[arg-type]
         owner, data = self._word(), self._word()
         shape, strides = ([self._word() for _ in array.shape] for _ in range(2))
         if not owner:

@@ -32,7 +32,11 @@ def formula(kinds: str, *ufuncs: Any) -> Callable[[Any], Any]:
 
 def is_supported(function: Any, dtypes: Sequence[np.dtype]) -> bool:
     """`dtypes` lists the loop's inputs, then its output."""
-    return function is np.where or abi.inner_loop(function, tuple(dtypes)) is not None or _own(function, dtypes) is not None
+    return (
+        function is np.where
+        or abi.inner_loop(function, tuple(dtypes)) is not None
+        or _own(function, dtypes) is not None
+    )
 
 
 def _own(function: Any, dtypes: Sequence[np.dtype]) -> Callable[..., Element] | None:
@@ -82,7 +86,11 @@ def is_finite(x: Reg) -> Reg:
 
 # Arithmetic
 
-for _ufunc, _integer, _real, _boolean in ((np.add, "add", "fadd", "or"), (np.subtract, "sub", "fsub", "xor"), (np.multiply, "mul", "fmul", "and")):
+for _ufunc, _integer, _real, _boolean in (
+    (np.add, "add", "fadd", "or"),
+    (np.subtract, "sub", "fsub", "xor"),
+    (np.multiply, "mul", "fmul", "and"),
+):
     formula("b", _ufunc)(lambda b, dtype, x, y, name=_boolean: b.binary(name, x, y))
     formula(INTEGERS, _ufunc)(lambda b, dtype, x, y, name=_integer: b.binary(name, x, y))
     formula("fc", _ufunc)(lambda b, dtype, x, y, name=_real: elements.each(functools.partial(rounded, b, name), x, y))
@@ -97,8 +105,12 @@ formula("iuf", np.conjugate)(lambda b, dtype, x: x)
 formula("c", np.conjugate)(lambda b, dtype, x: Complex(x.real, -x.imag))
 formula(REALS, np.absolute, np.fabs)(lambda b, dtype, x: x if dtype.kind in "bu" else abs(x))
 formula("f", np.copysign)(lambda b, dtype, x, y: b.intrinsic("copysign", x, y))
-formula("f", np.deg2rad, np.radians)(lambda b, dtype, x: rounded(b, "fmul", x, b.const(dtype.type(np.pi) / dtype.type(180), x.kind)))
-formula("f", np.rad2deg, np.degrees)(lambda b, dtype, x: rounded(b, "fmul", x, b.const(dtype.type(180) / dtype.type(np.pi), x.kind)))
+formula("f", np.deg2rad, np.radians)(
+    lambda b, dtype, x: rounded(b, "fmul", x, b.const(dtype.type(np.pi) / dtype.type(180), x.kind))
+)
+formula("f", np.rad2deg, np.degrees)(
+    lambda b, dtype, x: rounded(b, "fmul", x, b.const(dtype.type(180) / dtype.type(np.pi), x.kind))
+)
 
 
 def _divide(b: Context, x: Reg, y: Reg) -> Reg:
@@ -126,7 +138,9 @@ def _sign(b: Context, dtype: np.dtype, x: Reg) -> Reg:
 
 for _ufunc, _name in ((np.floor, "floor"), (np.ceil, "ceil"), (np.trunc, "trunc"), (np.rint, "roundeven")):
     formula("biu", _ufunc)(lambda b, dtype, x: x)
-    formula("f", _ufunc)(lambda b, dtype, x, name=_name: b.intrinsic(name, x) if b.target.has("sse4.1") or not b.target.is_x86 else None)
+    formula("f", _ufunc)(
+        lambda b, dtype, x, name=_name: b.intrinsic(name, x) if b.target.has("sse4.1") or not b.target.is_x86 else None
+    )
 
 
 def divide_integers(b: Context, x: Reg, y: Reg, signed: bool, floor: bool = True) -> tuple[Reg, Reg]:
@@ -193,7 +207,9 @@ def simple_power(b: Context, dtype: np.dtype, x: Reg, y: Reg) -> Reg | None:
         return FORMULAS[np.sqrt if exponent == 0.5 else np.reciprocal, "f"](b, dtype, x)
     if exponent in (0, 1, 2, 3, 4):
         return by_squaring(x, int(exponent), multiply) if exponent else b.const(1, x.kind)
-    if x.kind == F32 and exponent is not None and exponent in range(-7, 8):  # Doubles have the range and digits to spare.
+    if (
+        x.kind == F32 and exponent is not None and exponent in range(-7, 8)
+    ):  # Doubles have the range and digits to spare.
         wide = by_squaring(b.convert("fpext", x, F64), abs(int(exponent)), multiply)
         return b.strict_cast("fptrunc", wide if exponent > 0 else rounded(b, "fdiv", b.const(1, F64), wide), F32)
     return None
@@ -209,9 +225,15 @@ def _complex_power(b: Context, dtype: np.dtype, x: Complex, y: Complex) -> Compl
 
 # Bits and logic
 
-for _ufunc, _logical, _name in ((np.bitwise_and, np.logical_and, "and"), (np.bitwise_or, np.logical_or, "or"), (np.bitwise_xor, np.logical_xor, "xor")):
+for _ufunc, _logical, _name in (
+    (np.bitwise_and, np.logical_and, "and"),
+    (np.bitwise_or, np.logical_or, "or"),
+    (np.bitwise_xor, np.logical_xor, "xor"),
+):
     formula("biu", _ufunc)(lambda b, dtype, x, y, name=_name: b.binary(name, x, y))
-    formula("biufc", _logical)(lambda b, dtype, x, y, name=_name: b.binary(name, elements.truth(x, dtype), elements.truth(y, dtype)))
+    formula("biufc", _logical)(
+        lambda b, dtype, x, y, name=_name: b.binary(name, elements.truth(x, dtype), elements.truth(y, dtype))
+    )
 
 formula("biu", np.invert)(lambda b, dtype, x: ~x)
 formula("biufc", np.logical_not)(lambda b, dtype, x: ~elements.truth(x, dtype))
@@ -239,8 +261,12 @@ def _ordering(b: Context, dtype: np.dtype, x: Reg, y: Reg, *, name: str) -> Reg:
 for _ufunc, _name in ((np.less, "lt"), (np.less_equal, "le"), (np.greater, "gt"), (np.greater_equal, "ge")):
     formula(REALS, _ufunc)(functools.partial(_ordering, name=_name))
 
-formula("biufc", np.equal)(lambda b, dtype, x, y: functools.reduce(Reg.__and__, map(Reg.eq, elements.parts(x), elements.parts(y))))
-formula("biufc", np.not_equal)(lambda b, dtype, x, y: functools.reduce(Reg.__or__, map(Reg.ne, elements.parts(x), elements.parts(y))))
+formula("biufc", np.equal)(
+    lambda b, dtype, x, y: functools.reduce(Reg.__and__, map(Reg.eq, elements.parts(x), elements.parts(y)))
+)
+formula("biufc", np.not_equal)(
+    lambda b, dtype, x, y: functools.reduce(Reg.__or__, map(Reg.ne, elements.parts(x), elements.parts(y)))
+)
 
 
 def _extreme(b: Context, dtype: np.dtype, x: Reg, y: Reg, *, name: str, skips_nan: bool) -> Reg:
@@ -251,7 +277,12 @@ def _extreme(b: Context, dtype: np.dtype, x: Reg, y: Reg, *, name: str, skips_na
     return b.select(wins, x, y)
 
 
-for _ufunc, _name, _skips in ((np.maximum, "gt", False), (np.minimum, "lt", False), (np.fmax, "gt", True), (np.fmin, "lt", True)):
+for _ufunc, _name, _skips in (
+    (np.maximum, "gt", False),
+    (np.minimum, "lt", False),
+    (np.fmax, "gt", True),
+    (np.fmin, "lt", True),
+):
     formula(REALS, _ufunc)(functools.partial(_extreme, name=_name, skips_nan=_skips))
 
 
@@ -270,4 +301,14 @@ formula("f", np.isinf)(lambda b, dtype, x: abs(x).eq(np.inf))
 formula("fc", np.isfinite)(lambda b, dtype, x: functools.reduce(Reg.__and__, map(is_finite, elements.parts(x))))
 formula("f", np.signbit)(lambda b, dtype, x: bits_of(x) < 0)
 
-_WIDENED_FOR_HALF = (np.add, np.subtract, np.multiply, np.divide, np.sqrt, np.negative, np.absolute, np.less, np.greater)
+_WIDENED_FOR_HALF = (
+    np.add,
+    np.subtract,
+    np.multiply,
+    np.divide,
+    np.sqrt,
+    np.negative,
+    np.absolute,
+    np.less,
+    np.greater,
+)

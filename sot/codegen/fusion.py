@@ -104,7 +104,11 @@ class Plan:
         reads: dict[Value, set[Value]] = {}
         depths: dict[Value, int] = {}
         for at, node in enumerate(self.nodes):
-            if not isinstance(node.op, Pointwise | Apply | Load) or node.result in self.needed or node.result in targets:
+            if (
+                not isinstance(node.op, Pointwise | Apply | Load)
+                or node.result in self.needed
+                or node.result in targets
+            ):
                 continue
             uses, roots = self._uses.get(node.result, []), [accesses.root_of(operand) for operand in node.operands]
             is_free = isinstance(node.op, Fill | Iota)
@@ -112,9 +116,18 @@ class Plan:
             depth = 1 + max((depths.get(root, 0) for root in roots), default=0)
             if not uses or not (is_free or is_single or node.result in recomputed) or depth > _DEEPEST_INLINING:
                 continue
-            memory = {x for root in roots for x in reads.get(root, [root] if isinstance(root.type, Array) and not is_free else [])}
+            memory = {
+                x
+                for root in roots
+                for x in reads.get(root, [root] if isinstance(root.type, Array) and not is_free else [])
+            }
             # Inlining delays the reads, which must not pass a write to the same memory.
-            if not any(self.aliases.may_alias(x, target) for each in written[at + 1 : uses[-1].at] for target in each for x in memory):
+            if not any(
+                self.aliases.may_alias(x, target)
+                for each in written[at + 1 : uses[-1].at]
+                for target in each
+                for x in memory
+            ):
                 reads[node.result], depths[node.result] = memory, depth
         return set(reads)
 
@@ -149,7 +162,11 @@ class Plan:
                 writes = [Access(buffer, write.index, True) for write in group]
                 for access in other.accesses:
                     if access.root is buffer:
-                        pairs += [(write, access) for write in writes if not self.stager.elsewhere.never_meet(write.index, access.index)]
+                        pairs += [
+                            (write, access)
+                            for write in writes
+                            if not self.stager.elsewhere.never_meet(write.index, access.index)
+                        ]
                     elif self.stager.may_alias(buffer, access.root):
                         return [None]
         return pairs
@@ -160,23 +177,49 @@ class Plan:
         if sum(len(x.expressions) for x in loop.stages) > _MOST_IN_A_LOOP:
             return False
         in_step = self.stager.elsewhere.meet_in_step
-        return all(pair and in_step(pair[0].index, pair[1].index, loop.axis.symbol) for other in loop.stages for pair in self._conflicts(other, stage))
+        return all(
+            pair and in_step(pair[0].index, pair[1].index, loop.axis.symbol)
+            for other in loop.stages
+            for pair in self._conflicts(other, stage)
+        )
 
     def _place(self, stage: Stage) -> None:
         """Put a stage into the first loops that can take it, at or after the last thing that it depends on."""
         items, path = self.items, []
         for axis in stage.axes:
-            first = next((at for at in reversed(range(len(items))) if any(self._conflicts(other, stage) for other in stages_of(items[at]))), 0)
-            candidates = [item for item in items[first:] if isinstance(item, Loop) and item.axis == axis and self._may_share(item, stage)]
+            first = next(
+                (
+                    at
+                    for at in reversed(range(len(items)))
+                    if any(self._conflicts(other, stage) for other in stages_of(items[at]))
+                ),
+                0,
+            )
+            candidates = [
+                item
+                for item in items[first:]
+                if isinstance(item, Loop) and item.axis == axis and self._may_share(item, stage)
+            ]
             roots = {access.root for access in stage.accesses}
-            loop = max(candidates, key=lambda x: len(roots & {access.root for other in x.stages for access in other.accesses}), default=None)
+            loop = max(
+                candidates,
+                key=lambda x: len(roots & {access.root for other in x.stages for access in other.accesses}),
+                default=None,
+            )
             if loop is None:
                 items.append(loop := Loop(axis))
             loop.stages.append(stage)
             path.append(loop)
             items = loop.items
         # As early as possible, so that it does not come between loops that could be one.
-        after = next((at for at in reversed(range(len(items))) if any(self._conflicts(other, stage) for other in stages_of(items[at]))), -1)
+        after = next(
+            (
+                at
+                for at in reversed(range(len(items)))
+                if any(self._conflicts(other, stage) for other in stages_of(items[at]))
+            ),
+            -1,
+        )
         items.insert(after + 1, stage)
         self.paths[stage] = path
 
@@ -187,7 +230,11 @@ class Plan:
         loops = []
         for level in zip(*(self.paths[stage] for stage, _ in touching), strict=False):
             symbol = level[0].axis.symbol.size
-            axes = [axis for axis in range(len(shape_of(buffer.type))) if all(access.index[axis] == symbol for _, access in touching)]
+            axes = [
+                axis
+                for axis in range(len(shape_of(buffer.type)))
+                if all(access.index[axis] == symbol for _, access in touching)
+            ]
             if not axes or any(loop is not level[0] for loop in level):
                 break
             loops.append((level[0], axes[0]))

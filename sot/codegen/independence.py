@@ -27,7 +27,11 @@ def counter(loop: Node) -> Symbol:
 
 def defined_within(loop: Node) -> set[Value]:
     inner = list(loop.regions[0].walk(handlers=False))
-    return {*loop.regions[0].params, *(x for node in inner for x in node.results), *(x for node in inner for block in node.regions for x in block.params)}
+    return {
+        *loop.regions[0].params,
+        *(x for node in inner for x in node.results),
+        *(x for node in inner for block in node.regions for x in block.params),
+    }
 
 
 def memory_accesses(loop: Node) -> Iterator[Access]:
@@ -51,7 +55,14 @@ def obstacle(loop: Node, aliases: Aliases) -> str | None:
     first_new = Symbol().serial
     inner, symbol = defined_within(loop), counter(loop)
     own = {found for value in inner for found, _ in defined_symbols(value.type) if found.serial >= symbol.serial}
-    own |= {found for node in loop.walk() for slot in node.results if node.regions for found, _ in defined_symbols(slot.type) if found.example is None} - _outside(loop)
+    own |= {
+        found
+        for node in loop.walk()
+        for slot in node.results
+        if node.regions
+        for found, _ in defined_symbols(slot.type)
+        if found.example is None
+    } - _outside(loop)
     elsewhere = Elsewhere(lambda other: other in own or other.serial > first_new)
     found = [access for access in dict.fromkeys(memory_accesses(loop)) if not aliases.origins(access.root) <= inner]
     if len(found) > _MOST_ACCESSES:
@@ -60,7 +71,9 @@ def obstacle(loop: Node, aliases: Aliases) -> str | None:
         if write.root is not other.root or write.root in inner:
             if aliases.may_alias(write.root, other.root):
                 return "two of its arrays may overlap"
-        elif not (elsewhere.meet_in_step(write.index, other.index, symbol) or elsewhere.never_meet(write.index, other.index)):
+        elif not (
+            elsewhere.meet_in_step(write.index, other.index, symbol) or elsewhere.never_meet(write.index, other.index)
+        ):
             return "an iteration may touch an element that another writes"
     return None
 
@@ -76,13 +89,19 @@ def varying_values(loop: Node) -> frozenset[Value]:
         count = len(varying)
         for node in loop.regions[0].walk(handlers=False):
             if isinstance(node.op, Loop):
-                diverges = control.stop_flag(node) in varying or (isinstance(node.op, For) and node.operands[0] in varying)
+                diverges = control.stop_flag(node) in varying or (
+                    isinstance(node.op, For) and node.operands[0] in varying
+                )
                 for slot in control.slots(node):
                     if diverges or slot.init in varying or slot.next in varying:
                         varying |= {slot.param, slot.result}
             elif isinstance(node.op, If):
                 yields = zip(*(arm.terminator.operands for arm in node.regions), strict=True)
-                varying |= {result for result, values in zip(node.results, yields, strict=True) if not varying.isdisjoint([node.operands[0], *values])}
+                varying |= {
+                    result
+                    for result, values in zip(node.results, yields, strict=True)
+                    if not varying.isdisjoint([node.operands[0], *values])
+                }
             elif not varying.isdisjoint(node.operands):
                 varying.update(node.results)
         if len(varying) == count:

@@ -15,7 +15,21 @@ from sot.codegen.llvm import I32, I64, Reg
 # Most loops clear the floating-point flags, or read them for their own ends. These leave them alone.
 _KEEP_FLAGS = frozenset(
     getattr(np, name)
-    for name in ["exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "arcsin", "arccos", "arctan", "arctan2", "cbrt", "power"]
+    for name in [
+        "exp",
+        "exp2",
+        "expm1",
+        "log",
+        "log2",
+        "log10",
+        "log1p",
+        "arcsin",
+        "arccos",
+        "arctan",
+        "arctan2",
+        "cbrt",
+        "power",
+    ]
 )
 
 
@@ -44,5 +58,7 @@ def call(b: Context, ufunc: Any, dtypes: Sequence[np.dtype], arguments: Sequence
         support.stash_flags(b, b.frame, -1)
     auxiliary: Reg = b.address(f"auxiliary.{name}", loop.auxiliary) if loop.auxiliary else support.null(b)
     layout = b.table([lanes], I64), b.table(steps, I64)
-    b.extern(f"loop.{name}", loop.function, I32, b.address(f"context.{name}", loop.context), pointers, *layout, auxiliary)
+    b.extern(
+        f"loop.{name}", loop.function, I32, b.address(f"context.{name}", loop.context), pointers, *layout, auxiliary
+    )
     return memory.load_packed(b, dtypes[-1], buffers[-1], lanes)

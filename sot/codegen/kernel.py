@@ -41,7 +41,9 @@ class Hooks:
     report: Callable[[int], None]
 
 
-def generate(graph: Block, hooks: Hooks, target: Target, expand: tuple[int, ...] | None, distinct_inputs: bool) -> Module:
+def generate(
+    graph: Block, hooks: Hooks, target: Target, expand: tuple[int, ...] | None, distinct_inputs: bool
+) -> Module:
     b = Context(target)
     with b.function(ENTRY, PTR, [PTR, PTR, I64]) as (_, arguments, _count):
         points = _KernelWriter(b, graph, hooks, expand, distinct_inputs).write(arguments)
@@ -49,7 +51,9 @@ def generate(graph: Block, hooks: Hooks, target: Target, expand: tuple[int, ...]
 
 
 class _KernelWriter:
-    def __init__(self, b: Context, graph: Block, hooks: Hooks, expand: tuple[int, ...] | None, distinct_inputs: bool) -> None:
+    def __init__(
+        self, b: Context, graph: Block, hooks: Hooks, expand: tuple[int, ...] | None, distinct_inputs: bool
+    ) -> None:
         self.b, self.graph, self.hooks, self.distinct_inputs = b, graph, hooks, distinct_inputs
         self.nodes = list(graph.walk(handlers=False))
         self.aliases = aliases = Aliases(graph, distinct_inputs)
@@ -58,12 +62,16 @@ class _KernelWriter:
             b.store(b.const(REPORTED if at == support.KEPT_FLAGS else 0, I64), support.word(b, b.frame, at))
         b.activation = Activation(b, b.const(0, I64), is_task=False)
         self.warns = b.checks_python_flags = any(node.effects & Effect.WARNS for node in self.nodes)
-        shown = [x for node in self.nodes if isinstance(node.op, Yield | Loop | Call | Pack | Same) for x in node.operands]
+        shown = [
+            x for node in self.nodes if isinstance(node.op, Yield | Loop | Call | Pack | Same) for x in node.operands
+        ]
         carried = [x for node in self.nodes if node.regions for x in node.results]
         mixed = aliases.all_origins(carried) | (set() if distinct_inputs else set(graph.params))
         self.storage = Storage(b, aliases, aliases.all_origins(shown), mixed)
         self.exits = Exits(b)
-        self.shared = Shared(b, graph, aliases, self.storage, self.exits, regions.write_region, self._deferrable(), expand)
+        self.shared = Shared(
+            b, graph, aliases, self.storage, self.exits, regions.write_region, self._deferrable(), expand
+        )
 
     def _deferrable(self) -> dict[Node, Deferred]:
         """Places that loops overwrite with scalars, in objects that no other call in the kernel can see."""
@@ -73,14 +81,23 @@ class _KernelWriter:
             if isinstance(node.op, Publish):
                 places.setdefault((node.op, *map(identity, node.operands[:-1])), []).append(node)
         owners = {identity(node.operands[0]) for nodes in places.values() for node in nodes}
-        is_removed = any(not isinstance(node.op, Publish) and node.operands and identity(node.operands[0]) in owners for node in calls)
-        is_fixed = all(isinstance(x, Constant) or x in self.graph.params for nodes in places.values() for x in nodes[0].operands[:-1])
+        is_removed = any(
+            not isinstance(node.op, Publish) and node.operands and identity(node.operands[0]) in owners
+            for node in calls
+        )
+        is_fixed = all(
+            isinstance(x, Constant) or x in self.graph.params
+            for nodes in places.values()
+            for x in nodes[0].operands[:-1]
+        )
         deferred: dict[Node, Deferred] = {}
         for nodes in places.values():
             if not is_removed and is_fixed and all(isinstance(node.operands[-1].type, Scalar) for node in nodes):
                 classes = Scalar.of(*(cls for node in nodes for cls in node.operands[-1].type.classes)).classes  # type: ignore[union-attr]
                 if any(node not in self.graph.nodes for node in nodes):
-                    deferred |= dict.fromkeys(nodes, Deferred(nodes[0], Variable(self.b, I1, initial=False), NumberVariable(self.b, classes)))
+                    deferred |= dict.fromkeys(
+                        nodes, Deferred(nodes[0], Variable(self.b, I1, initial=False), NumberVariable(self.b, classes))
+                    )
         return deferred
 
     def write(self, arguments: Reg) -> list[Point]:
@@ -95,7 +112,9 @@ class _KernelWriter:
             with b.changed(on_failure=lambda: misfit):
                 boxing.unbox_all(b, self.storage, graph.params, items, written)
             self._check_overlap(dict(zip(graph.params, items, strict=True)), written)
-            BlockWriter(self.shared, graph, (), REPORTED, lambda: misfit).write(lambda end: result.set(self._outputs(end)))
+            BlockWriter(self.shared, graph, (), REPORTED, lambda: misfit).write(
+                lambda end: result.set(self._outputs(end))
+            )
         b.jump(self.exits.end)
         b.place(b.activation.abort)
         support.hold_gil(b, b.frame)
@@ -113,7 +132,9 @@ class _KernelWriter:
             objects, bounds = boxing.vector(b, [items[x] for x in arrays]), b.alloca(f"[{2 * len(arrays)} x i64]")
             for at, value in enumerate(arrays):
                 b.store(b.const(value.array.dtype.itemsize, I64), b.offset(bounds, 2 * at, I64))
-            b.leave_if(support.any_overlap(b, objects, bounds, len(arrays), len(written)), self.exits.simple(exits.OVERLAP))
+            b.leave_if(
+                support.any_overlap(b, objects, bounds, len(arrays), len(written)), self.exits.simple(exits.OVERLAP)
+            )
 
     def _outputs(self, end: Node) -> Reg:
         b = self.b
@@ -133,7 +154,10 @@ class _KernelWriter:
 
         for deferred in {id(x): x for x in self.shared.deferred.values()}.values():
             with b.when(deferred.is_due.get()):
-                place = [boxing.new_reference(b, b.object(x.value) if isinstance(x, Constant) else items[x]) for x in deferred.node.operands[:-1]]
+                place = [
+                    boxing.new_reference(b, b.object(x.value) if isinstance(x, Constant) else items[x])
+                    for x in deferred.node.operands[:-1]
+                ]
                 call(deferred.node.op.function, [*place, boxing.box_scalar(b, deferred.value.get())])  # type: ignore[attr-defined]
         if self.warns:
             support.settle_flags(b, b.frame, b.load(support.word(b, b.frame, support.KEPT_FLAGS), I64))

@@ -317,14 +317,18 @@ class Emitter:
     def table(self, values: Sequence[Any], kind: str, writable: bool = False) -> Reg:
         items = ", ".join(self.typed(self.lift(value, kind)) for value in values)
         name = f"table.{len(self._globals)}"
-        self._globals[name] = f'@"{name}" = private {"global" if writable else "constant"} [{len(values)} x {kind}] [{items}], align 64'
+        self._globals[name] = (
+            f'@"{name}" = private {"global" if writable else "constant"} [{len(values)} x {kind}] [{items}], align 64'
+        )
         return Reg(self, f'@"{name}"', PTR)
 
     def alias_notes(self, name: object) -> str:
         """Metadata by which LLVM knows that accesses under different names never overlap."""
         number = 1 + 2 * self._alias_classes.setdefault(name, len(self._alias_classes))
         self._globals["!0"] = '!0 = !{!"memory"}'
-        self._globals[f"!{number}"] = f'!{number} = !{{!"{number}", !0, i64 0}}\n!{number + 1} = !{{!{number}, !{number}, i64 0}}'
+        self._globals[f"!{number}"] = (
+            f'!{number} = !{{!"{number}", !0, i64 0}}\n!{number + 1} = !{{!{number}, !{number}, i64 0}}'
+        )
         return f", !tbaa !{number + 1}"
 
     def own(self, name: str) -> Reg:
@@ -361,7 +365,9 @@ class Emitter:
     def strict_cast(self, name: str, value: Reg, kind: str) -> Reg:
         suffix = f"{mangle(kind, value.lanes)}.{mangle(value.kind, value.lanes)}"
         extra = [_NEAREST, _STRICT] if name == "fptrunc" else [_STRICT]
-        return self.raw_intrinsic(f"experimental.constrained.{name}.{suffix}", kind, value.lanes, [self.typed(value), *extra])
+        return self.raw_intrinsic(
+            f"experimental.constrained.{name}.{suffix}", kind, value.lanes, [self.typed(value), *extra]
+        )
 
     # Arithmetic
 
@@ -404,7 +410,9 @@ class Emitter:
         a, b = self.matched(a, b)
         if a.is_float and predicate not in ("oeq", "une", "uno", "ord"):
             arguments = [self.typed(a), self.typed(b), f'metadata !"{predicate}"', _STRICT]
-            return self.raw_intrinsic(f"experimental.constrained.fcmp.{mangle(a.kind, a.lanes)}", I1, a.lanes, arguments)
+            return self.raw_intrinsic(
+                f"experimental.constrained.fcmp.{mangle(a.kind, a.lanes)}", I1, a.lanes, arguments
+            )
         return self.emit(f"{'fcmp' if a.is_float else 'icmp'} {predicate} {self.typed(a)}, {self.ref(b)}", I1, a.lanes)
 
     def select(self, condition: Reg, yes: Any, no: Any) -> Reg:
@@ -430,14 +438,20 @@ class Emitter:
         """The wrapped result of "sadd", "umul" or the like, and whether it overflowed."""
         a, b = self.matched(a, b)
         pair = f"{{{a.type}, {type_text(I1, a.lanes)}}}"
-        both = self.raw_intrinsic(f"{name}.with.overflow.{mangle(a.kind, a.lanes)}", pair, 1, [self.typed(a), self.typed(b)])
-        return self.emit(f"extractvalue {self.typed(both)}, 0", a.kind, a.lanes), self.emit(f"extractvalue {self.typed(both)}, 1", I1, a.lanes)
+        both = self.raw_intrinsic(
+            f"{name}.with.overflow.{mangle(a.kind, a.lanes)}", pair, 1, [self.typed(a), self.typed(b)]
+        )
+        return self.emit(f"extractvalue {self.typed(both)}, 0", a.kind, a.lanes), self.emit(
+            f"extractvalue {self.typed(both)}, 1", I1, a.lanes
+        )
 
     def shuffle(self, a: Reg, b: Reg | None, picks: Sequence[int]) -> Reg:
         if len(picks) == 1:
             return self.emit(f"extractelement {self.typed(a)}, i64 {picks[0]}", a.kind)
         second = self.typed(b) if b else f"{a.type} poison"
-        return self.emit(f"shufflevector {self.typed(a)}, {second}, {self.typed(self.vector(picks, I32))}", a.kind, len(picks))
+        return self.emit(
+            f"shufflevector {self.typed(a)}, {second}, {self.typed(self.vector(picks, I32))}", a.kind, len(picks)
+        )
 
     def mask_bits(self, mask: Reg) -> Reg:
         return self.emit(f"bitcast {self.typed(mask)} to i{mask.lanes}", f"i{mask.lanes}")
@@ -461,10 +475,14 @@ class Emitter:
         count = self.lift(count, I64)
         if count.constant == 0:
             return pointer
-        return self.emit(f"getelementptr {kind}, {self.typed(pointer)}, {self.typed(count)}", PTR, max(pointer.lanes, count.lanes))
+        return self.emit(
+            f"getelementptr {kind}, {self.typed(pointer)}, {self.typed(count)}", PTR, max(pointer.lanes, count.lanes)
+        )
 
     def load(self, pointer: Reg, kind: str, lanes: int = 1, notes: str = "") -> Reg:
-        return self.emit(f"load {type_text(kind, lanes)}, {self.typed(pointer)}, align {_align(kind)}{notes}", kind, lanes)
+        return self.emit(
+            f"load {type_text(kind, lanes)}, {self.typed(pointer)}, align {_align(kind)}{notes}", kind, lanes
+        )
 
     def store(self, value: Reg, pointer: Reg, notes: str = "") -> None:
         self.do(f"store {self.typed(value)}, {self.typed(pointer)}, align {_align(value.kind)}{notes}")
@@ -482,7 +500,9 @@ class Emitter:
         self.raw_intrinsic(name, "void", 1, [self.typed(value), where, self.typed(mask)])
 
     def atomic(self, operation: str, pointer: Reg, value: Any) -> Reg:
-        return self.emit(f"atomicrmw {operation} {self.typed(pointer)}, {self.typed(self.lift(value, I64))} seq_cst", I64)
+        return self.emit(
+            f"atomicrmw {operation} {self.typed(pointer)}, {self.typed(self.lift(value, I64))} seq_cst", I64
+        )
 
     def atomic_load(self, pointer: Reg) -> Reg:
         return self.emit(f"load atomic i64, {self.typed(pointer)} seq_cst, align 8", I64)

@@ -49,7 +49,10 @@ def _decode(b: Context, raw: Reg, dtype: np.dtype, lanes: int, step: int = 1) ->
     width = _width(dtype)
     if width * step > 1:
         picks = [[lane * step * width + part for lane in range(lanes)] for part in range(width)]
-        return elements.from_parts(_decode(b, b.shuffle(raw, None, each), elements.part_dtype(dtype) if width == 2 else dtype, lanes) for each in picks)
+        return elements.from_parts(
+            _decode(b, b.shuffle(raw, None, each), elements.part_dtype(dtype) if width == 2 else dtype, lanes)
+            for each in picks
+        )
     return raw.ne(0) if dtype.kind == "b" else raw
 
 
@@ -93,12 +96,19 @@ def load(b: Context, block: Block, index: Sequence[Dim]) -> Element:
         return load_packed(b, dtype, pointer(b, block, first), 1, block.notes)
     width, zero = _width(dtype), b.const(0, kind)
     mask = None if block.padded else lanes.active
-    if first.lanes == 1 and isinstance(step, int) and 0 < step <= _WIDEST_SHUFFLE and (b.target.has_masks or (step == 1 and not mask)):
+    if (
+        first.lanes == 1
+        and isinstance(step, int)
+        and 0 < step <= _WIDEST_SHUFFLE
+        and (b.target.has_masks or (step == 1 and not mask))
+    ):
         address = pointer(b, block, first)
         if step == 1 and mask is None:
             return load_packed(b, dtype, address, lanes.count, block.notes)
         if lanes.mask or not mask:
-            return _decode(b, b.masked_load(address, _spread_mask(b, mask, width, step), zero), dtype, lanes.count, step)
+            return _decode(
+                b, b.masked_load(address, _spread_mask(b, mask, width, step), zero), dtype, lanes.count, step
+            )
         lane_zero = b.load(address, kind, width)
         filler = lane_zero if width == 1 else b.shuffle(lane_zero, None, [0, 1] * (lanes.count * step))
         return _decode(b, b.masked_load(address, _spread_mask(b, mask, width, step), filler), dtype, lanes.count, step)
@@ -130,5 +140,7 @@ def store(b: Context, block: Block, index: Sequence[Dim], x: Element) -> None:
         return b.masked_store(raw, pointer(b, block, first), _spread_mask(b, mask, _width(dtype), step))
     addresses = pointer(b, block, b.size(block.offset(index)))
     for at, part in enumerate(elements.parts(x)):
-        b.masked_store(_encode(b, part, lanes.count), b.offset(addresses, at, kind), b.splat(mask or b.true(), lanes.count))
+        b.masked_store(
+            _encode(b, part, lanes.count), b.offset(addresses, at, kind), b.splat(mask or b.true(), lanes.count)
+        )
     return None

@@ -14,9 +14,9 @@ from sot.codegen.context import Context, Lanes
 from sot.codegen.elements import Element
 from sot.codegen.expressions import Expr, Kind, Write
 from sot.codegen.fusion import Item, Loop, Plan, stages_of
-from sot.codegen.llvm import I8, I64, PTR, Reg, Variable, mangle
+from sot.codegen.llvm import I8, I64, Reg, Variable
 from sot.codegen.memory import Block
-from sot.codegen.stages import Axis, Stage, dtype_of
+from sot.codegen.stages import Stage, dtype_of
 from sot.codegen.storage import Storage
 from sot.graph import sizes
 from sot.graph.ir import Value
@@ -115,7 +115,9 @@ class NestWriter:
     def _remark(self, loop: Loop, threaded: bool) -> None:
         lanes = max(self.counts.values(), default=1)
         text = f"fused into one loop nest, {f'in vectors of {lanes}' if lanes > 1 else 'element by element'}"
-        for position in dict.fromkeys((stage.position.line, id(stage.position.code)) for stage in loop.stages if stage.position):
+        for position in dict.fromkeys(
+            (stage.position.line, id(stage.position.code)) for stage in loop.stages if stage.position
+        ):
             stage = next(x for x in loop.stages if x.position and (x.position.line, id(x.position.code)) == position)
             self.b.remarks.append((stage.position, text + (", threaded when large" if threaded else "")))
 
@@ -126,7 +128,9 @@ class NestWriter:
 
     def _work(self, loop: Loop, cost: float) -> Reg:
         """The estimated cost, scaled to the real extents."""
-        largest = max((sizes.product(axis.extent for axis in stage.axes) for stage in loop.stages), key=sizes.estimate_of)
+        largest = max(
+            (sizes.product(axis.extent for axis in stage.axes) for stage in loop.stages), key=sizes.estimate_of
+        )
         per_64 = max(round(64 * cost / max(sizes.estimate_of(largest), 1)), 1)
         return self.b.const(cost, I64) if isinstance(largest, int) else self.b.size(largest) * per_64 >> 6
 
@@ -152,7 +156,12 @@ class NestWriter:
 
     def _threaded(self, loop: Loop, work: Reg) -> None:
         b, trips = self.b, self.b.size(loop.axis.extent)
-        shared = {w.buffer: w.combiner for stage in loop.stages for w in stage.writes if w.combiner and not w.in_order and loop.axis.symbol not in w.symbols}
+        shared = {
+            w.buffer: w.combiner
+            for stage in loop.stages
+            for w in stage.writes
+            if w.combiner and not w.in_order and loop.axis.symbol not in w.symbols
+        }
         is_bulky = any(sizes.estimate_of(sizes.product(shape_of(buffer.type))) > 256 for buffer in shared)
         multiple = self.counts.get(loop, 1)
         chunks = chunk_count(b, work, trips / multiple, _MOST_PRIVATE_CHUNKS if is_bulky else _MOST_CHUNKS)
@@ -160,7 +169,12 @@ class NestWriter:
         for buffer in shared:
             spacing = sizes.product(shape_of(buffer.type)) + 8  # Keeps the chunks off each other's cache lines.
             count = _MOST_PRIVATE_CHUNKS if is_bulky else _MOST_CHUNKS
-            partials[buffer] = dataclasses.replace(b.known[buffer], data=self.storage.temporary(dtype_of(buffer), spacing * count), notes=""), spacing
+            partials[buffer] = (
+                dataclasses.replace(
+                    b.known[buffer], data=self.storage.temporary(dtype_of(buffer), spacing * count), notes=""
+                ),
+                spacing,
+            )
 
         def partial(buffer: Value, chunk: Reg) -> Block:
             block, spacing = partials[buffer]
@@ -171,14 +185,19 @@ class NestWriter:
             for buffer, combiner in shared.items():
                 block = b.known[buffer] = partial(buffer, chunk)
                 start = elements.constant(b, neutral_element(combiner, block.dtype), block.dtype)
-                self._over_all(buffer, lambda index, block=block, start=start: memory.store(b, _flat(block), index, start))  # type: ignore[misc]
+                self._over_all(
+                    buffer, lambda index, block=block, start=start: memory.store(b, _flat(block), index, start)
+                )  # type: ignore[misc]
             self._loop(loop, *chunk_bounds(b, chunk, chunks, trips, multiple))
 
         b.share_out(chunks, work, task)
         for buffer, combiner in shared.items():
             with b.loop(0, chunks) as chunk:
                 source, target = _flat(partial(buffer, chunk)), _flat(b.known[buffer])
-                self._over_all(buffer, lambda index, s=source, t=target, c=combiner: self._combine(t, index, c, memory.load(b, s, index)))  # type: ignore[misc]
+                self._over_all(
+                    buffer,
+                    lambda index, s=source, t=target, c=combiner: self._combine(t, index, c, memory.load(b, s, index)),
+                )  # type: ignore[misc]
 
     def _over_all(self, buffer: Value, body: Callable[[Index], None]) -> None:
         b, symbol, size = self.b, Symbol(), sizes.product(shape_of(buffer.type))
@@ -191,12 +210,22 @@ class NestWriter:
         b, count = self.b, self.counts.get(loop, 1)
         owned = self._open_accumulators(loop)
         self._hoist(loop)
-        is_large = len(list(loop.loops())) > 1 or len(vectors.distinct(loop.stages)) > _LARGE_BODY or any(x.cost > 12 for x in vectors.distinct(loop.stages))
+        is_large = (
+            len(list(loop.loops())) > 1
+            or len(vectors.distinct(loop.stages)) > _LARGE_BODY
+            or any(x.cost > 12 for x in vectors.distinct(loop.stages))
+        )
 
         def run(first: Reg, end: Reg) -> None:
             b.vector_loop(loop.axis.symbol, first, end, count, lambda: self._items(loop.items, loop), is_large)
 
-        summed = [x for item in loop.items if isinstance(item, Stage) for w in item.writes if (x := self.accumulators.get(w)) and x.total]
+        summed = [
+            x
+            for item in loop.items
+            if isinstance(item, Stage)
+            for w in item.writes
+            if (x := self.accumulators.get(w)) and x.total
+        ]
         if not summed:
             run(start, stop)
         else:
@@ -219,7 +248,9 @@ class NestWriter:
         for stage in loop.stages:
             if not stage.selection and all(sizes.nonnegative(axis.extent - 1) for axis in stage.axes):
                 for x in stage.expressions:
-                    is_changed = x.kind is Kind.READ and any(self.plan.stager.may_alias(x.subject, buffer) for buffer in written)
+                    is_changed = x.kind is Kind.READ and any(
+                        self.plan.stager.may_alias(x.subject, buffer) for buffer in written
+                    )
                     if inner.isdisjoint(x.symbols) and not is_changed and fixed.issuperset(x.children):
                         fixed.add(x)
                         self._value(x)
@@ -265,20 +296,38 @@ class NestWriter:
     def _stage(self, stage: Stage) -> None:
         b = self.b
         fused = [self._is_fused_product(write) for write in stage.writes]
-        values = [[self._value(x) for x in (w.value.arguments if fma else [w.value])] for w, fma in zip(stage.writes, fused, strict=True)]
+        values = [
+            [self._value(x) for x in (w.value.arguments if fma else [w.value])]
+            for w, fma in zip(stage.writes, fused, strict=True)
+        ]
         for write, value in zip(stage.writes, values, strict=True):
             self._bind_subscripts(write)
             accumulator = self.accumulators.get(write)
-            block, index = (accumulator.block, accumulator.index) if accumulator else (b.known[write.buffer], write.index)
+            block, index = (
+                (accumulator.block, accumulator.index) if accumulator else (b.known[write.buffer], write.index)
+            )
             if write.combiner is None:
                 memory.store(b, block, index, value[0])
             else:
-                self._combine(block, index, write.combiner, *value, only=b.lanes.live if accumulator and accumulator.across else None)
+                self._combine(
+                    block,
+                    index,
+                    write.combiner,
+                    *value,
+                    only=b.lanes.live if accumulator and accumulator.across else None,
+                )
 
     def _is_fused_product(self, write: Write) -> bool:
         x = write.value
-        is_product = x.kind is Kind.COMPUTE and x.subject is np.multiply and x.dtype.kind == "f" and x.dtype.itemsize > 2
-        return is_product and write.combiner is np.add and not (write.in_order or x.mask or x in self.b.known) and self.b.target.has_fma
+        is_product = (
+            x.kind is Kind.COMPUTE and x.subject is np.multiply and x.dtype.kind == "f" and x.dtype.itemsize > 2
+        )
+        return (
+            is_product
+            and write.combiner is np.add
+            and not (write.in_order or x.mask or x in self.b.known)
+            and self.b.target.has_fma
+        )
 
     def _combine(self, block: Block, index: Index, combiner: np.ufunc, *term: Element, only: Reg | None = None) -> None:
         """`term` is one element, or two whose product is added."""
@@ -287,7 +336,9 @@ class NestWriter:
         if only:  # Lanes past the end repeat lane 0, which must not count twice.
             neutral = elements.constant(b, neutral_element(combiner, dtype), dtype)
             term = tuple(elements.select(b, only, x, neutral) for x in term)
-        new = b.strict("fma", *term, old) if len(term) == 2 else formulas.compute(b, combiner, [dtype] * 3, [old, *term])
+        new = (
+            b.strict("fma", *term, old) if len(term) == 2 else formulas.compute(b, combiner, [dtype] * 3, [old, *term])
+        )
         memory.store(b, block, index, new)
 
     def _bind_subscripts(self, owner: Expr | Write) -> None:
@@ -325,7 +376,12 @@ class NestWriter:
             path = self.plan.paths[stage]
             inside = path[path.index(loop) :]
             for write in stage.writes:
-                if write.combiner and not write.in_order and write not in self.accumulators and loop.axis.symbol not in write.symbols:
+                if (
+                    write.combiner
+                    and not write.in_order
+                    and write not in self.accumulators
+                    and loop.axis.symbol not in write.symbols
+                ):
                     kept = [inner for inner in inside if inner.axis.symbol in write.symbols]
                     places = sizes.product(inner.axis.extent for inner in kept)
                     if isinstance(places, int) and places <= vectors.MOST_ACCUMULATORS:
@@ -342,7 +398,13 @@ class NestWriter:
         count: Any = sizes.product(shape) * lanes
 
         def storage() -> Block:
-            block = Block(self.storage.temporary(dtype, count), dtype, dense_strides(shape, range(len(shape))), per_place=lanes, padded=True)
+            block = Block(
+                self.storage.temporary(dtype, count),
+                dtype,
+                dense_strides(shape, range(len(shape))),
+                per_place=lanes,
+                padded=True,
+            )
             step = lanes if lanes > 1 else max((self.counts.get(loop, 1) for loop in kept), default=1)
             with b.loop(0, count, step) as at:
                 memory.store_packed(b, neutral, dtype, memory.pointer(b, block, at), step)
@@ -357,7 +419,9 @@ class NestWriter:
         """Move the latest terms into the total, and leave the rounding error in their place."""
         b, dtype, lanes = self.b, accumulator.block.dtype, accumulator.lanes
         assert accumulator.total
-        total, latest = (memory.load_packed(b, dtype, block.data, lanes) for block in (accumulator.total, accumulator.block))
+        total, latest = (
+            memory.load_packed(b, dtype, block.data, lanes) for block in (accumulator.total, accumulator.block)
+        )
         new = elements.each(functools.partial(b.strict, "fadd"), total, latest)
 
         def error(total: Reg, latest: Reg, new: Reg) -> Reg:
@@ -384,7 +448,10 @@ class NestWriter:
             if accumulator.total:
                 x = formulas.compute(b, np.add, [dtype] * 3, [read(accumulator.total), x])
             while accumulator.across and (half := elements.lanes_of(x) // 2):
-                halves = [elements.each(lambda part, at=at: b.shuffle(part, None, range(at, at + half)), x) for at in (0, half)]  # type: ignore[misc]
+                halves = [
+                    elements.each(lambda part, at=at: b.shuffle(part, None, range(at, at + half)), x)
+                    for at in (0, half)
+                ]  # type: ignore[misc]
                 x = formulas.compute(b, combiner, [dtype] * 3, halves)
             return self._combine(b.known[write.buffer], write.index, combiner, x)
 

@@ -124,7 +124,11 @@ class NumberVariable:
 
     def get(self) -> Number:
         payloads = {dtype: elements.from_parts(part.get() for part in parts) for dtype, parts in self.payloads.items()}
-        return Number(self.classes, self.tag.get() if self.tag else tag_of(self.b, self.classes[0] if self.classes else NoneType), payloads)
+        return Number(
+            self.classes,
+            self.tag.get() if self.tag else tag_of(self.b, self.classes[0] if self.classes else NoneType),
+            payloads,
+        )
 
     def set(self, number: Number) -> None:
         if self.tag:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import dataclasses
 from collections.abc import Callable
 
 from sot.codegen import independence, nests, vectors
@@ -16,7 +15,7 @@ from sot.graph import control, sizes
 from sot.graph.control import For, If, Loop, Yield
 from sot.graph.ir import Node, Value
 from sot.graph.sizes import Dim
-from sot.graph.types import Array, Scalar, shape_of
+from sot.graph.types import Array, shape_of
 from sot.ops import accesses
 from sot.ops.families import View
 from sot.ops.scalars import Apply
@@ -43,7 +42,9 @@ def _branch(outer: BlockWriter, node: Node, after: list[Value]) -> None:
     failure = b.on_failure
 
     def arm(at: int, only: Reg | None = None) -> None:
-        BlockWriter(shared, node.regions[at], after, outer.flags, failure).write(lambda end: slots.set(end.operands, only))
+        BlockWriter(shared, node.regions[at], after, outer.flags, failure).write(
+            lambda end: slots.set(end.operands, only)
+        )
 
     if condition.lanes == 1:
         b.either(condition, lambda: arm(0), lambda: arm(1))
@@ -67,7 +68,9 @@ def estimated_work(nodes: list[Node]) -> int:
         if isinstance(node.op, Loop):
             total += max(sizes.estimate_of(_trips(node)), 1) * inner
         elif not isinstance(node.op, View):
-            largest = max((sizes.estimate_of(sizes.product(shape_of(x.type))) for x in (*node.operands, *node.results)), default=1)
+            largest = max(
+                (sizes.estimate_of(sizes.product(shape_of(x.type))) for x in (*node.operands, *node.results)), default=1
+            )
             total += inner + (1 if isinstance(node.op, Load | Store | Yield | If) else 1 + largest // 8)
     return total
 
@@ -114,7 +117,9 @@ class _UserLoop:
         each = max(estimated_work(self.body.nodes) // max(lanes // 2, 1), 1)
         trips = _trips(self.node)
         work = each * sizes.estimate_of(trips)
-        threaded = not b.activation.is_task and (work >= _THREADED_WORK or (b.loop_depth == 1 and not isinstance(trips, int)))
+        threaded = not b.activation.is_task and (
+            work >= _THREADED_WORK or (b.loop_depth == 1 and not isinstance(trips, int))
+        )
 
         def run(start: Reg, stop: Reg, lanes: int) -> None:
             self._side_by_side(start, stop, lanes) if lanes > 1 else self._in_order(start, stop)
@@ -128,7 +133,9 @@ class _UserLoop:
         obstacle: str | None = "it is short"
         for is_threaded, width in dict.fromkeys([(threaded, lanes), (False, lanes), (threaded, 1)]):
             if is_threaded or width > 1:
-                obstacle = self._attempt(lambda: shared_out(width) if is_threaded else run(b.const(0, I64), count, width))  # noqa: B023
+                obstacle = self._attempt(
+                    lambda: shared_out(width) if is_threaded else run(b.const(0, I64), count, width)
+                )  # noqa: B023
                 if obstacle is None:
                     ways = [f"in vectors of {width}"] * (width > 1) + ["threaded when large"] * is_threaded
                     b.remarks.append((self.node.position, f"a native loop, {' and '.join(ways)}"))
@@ -139,7 +146,11 @@ class _UserLoop:
         """How many iterations to run side by side; 1 if an inner loop does that better, or if it would not pay."""
         nodes = list(self.body.walk(handlers=False))
         is_scalar = all(isinstance(x.op, View) or not any(isinstance(v.type, Array) for v in x.results) for x in nodes)
-        if not is_scalar or any(x.op.written(x) and not isinstance(x.op, Store) for x in nodes) or (self.inner and self.shared.expand is not None):
+        if (
+            not is_scalar
+            or any(x.op.written(x) and not isinstance(x.op, Store) for x in nodes)
+            or (self.inner and self.shared.expand is not None)
+        ):
             return 1
         if sizes.estimate_of(_trips(self.node)) < _SHORTEST_VECTOR_LOOP and isinstance(_trips(self.node), int):
             return 1
@@ -151,7 +162,14 @@ class _UserLoop:
         if mine > 0.5:
             return 1
         widths = [x.operands[0].array.dtype.itemsize for x in nodes if isinstance(x.op, Load | Store)]
-        return vectors.lane_count(self.b.target, max([4, *widths]), len(nodes) * 3, _trips(self.node), reduces=False, calls=bool(self.inner) and len(nodes) < 16 and not mine)
+        return vectors.lane_count(
+            self.b.target,
+            max([4, *widths]),
+            len(nodes) * 3,
+            _trips(self.node),
+            reduces=False,
+            calls=bool(self.inner) and len(nodes) < 16 and not mine,
+        )
 
     def _scattered_share(self, loop: Node) -> float:
         """The share of a loop's work that would be loads and stores of elements that are not neighbours."""
@@ -162,13 +180,28 @@ class _UserLoop:
             nonlocal scattered, total
             for node in nodes:
                 for region in node.regions:
-                    visit(region.nodes, weight * (max(sizes.estimate_of(_trips(node)), 1) if isinstance(node.op, Loop) else 1))
-                if isinstance(node.op, Load | Store) and not varying.isdisjoint([node.operands[0], *node.operands[1 + isinstance(node.op, Store) :]]):
+                    visit(
+                        region.nodes,
+                        weight * (max(sizes.estimate_of(_trips(node)), 1) if isinstance(node.op, Loop) else 1),
+                    )
+                if isinstance(node.op, Load | Store) and not varying.isdisjoint(
+                    [node.operands[0], *node.operands[1 + isinstance(node.op, Store) :]]
+                ):
                     root, index = accesses.resolve(node.operands[0], node.detail)
-                    steps = [(sizes.split(at, symbol)[0], stride) for at, stride in zip(index, root.array.strides, strict=True)]
-                    step = sum((None if stride is None else by * stride for by, stride in steps if by != 0), 0) if all(s is not None or by == 0 for by, s in steps) else None  # type: ignore[misc]
+                    steps = [
+                        (sizes.split(at, symbol)[0], stride)
+                        for at, stride in zip(index, root.array.strides, strict=True)
+                    ]
+                    step = (
+                        sum((None if stride is None else by * stride for by, stride in steps if by != 0), 0)
+                        if all(s is not None or by == 0 for by, s in steps)
+                        else None
+                    )  # type: ignore[misc]
                     scattered += weight * (step not in (-1, 1, 2, 3, 4))
-                total += weight * (isinstance(node.op, Load | Store) or (isinstance(node.op, Apply) and getattr(node.result.type, "only", None) is not int))
+                total += weight * (
+                    isinstance(node.op, Load | Store)
+                    or (isinstance(node.op, Apply) and getattr(node.result.type, "only", None) is not int)
+                )
 
         visit(loop.regions[0].nodes, 1)
         return scattered / max(total, 1)
@@ -185,7 +218,10 @@ class _UserLoop:
         if not self.is_counted or self.inner:
             return True
         symbol = independence.counter(self.node)
-        walks = any(isinstance(x.op, Load | Store) and any(symbol in sizes.symbols_of(at) for at in x.detail) for x in self.body.nodes)
+        walks = any(
+            isinstance(x.op, Load | Store) and any(symbol in sizes.symbols_of(at) for at in x.detail)
+            for x in self.body.nodes
+        )
         return not walks or estimated_work(self.body.nodes) > 4 * len(list(self.body.walk()))
 
     def _charge(self, trips: Reg) -> None:

@@ -55,7 +55,9 @@ def recipe_for(function: Any, classes: tuple[type, ...]) -> Recipe | None:
         return None
     if function in (operator.eq, operator.ne, operator.not_, bool) and set(classes) & set(VALUELESS):
         equal = set(classes) <= set(VALUELESS)
-        return Recipe(_ALWAYS[{operator.eq: equal, operator.ne: not equal, operator.not_: True, bool: False}[function]], (BOOL,))
+        return Recipe(
+            _ALWAYS[{operator.eq: equal, operator.ne: not equal, operator.not_: True, bool: False}[function]], (BOOL,)
+        )
     if set(classes) & set(VALUELESS):
         raise Unsupported("not a number")
     dtypes, output = tuple(map(np.dtype, classes)), np.dtype(result)
@@ -90,7 +92,19 @@ def _python_recipe(function: Any, kinds: set[str], arity: int, output: np.dtype)
         if function in _INTEGER_OPERATIONS:
             return Recipe(_integer_operation, (*[INT64] * arity, output))
     elif "c" not in kinds:
-        if function in (*COMPARISONS, operator.add, operator.sub, operator.mul, operator.truediv, operator.floordiv, operator.mod, operator.pow, operator.neg, operator.pos, abs):
+        if function in (
+            *COMPARISONS,
+            operator.add,
+            operator.sub,
+            operator.mul,
+            operator.truediv,
+            operator.floordiv,
+            operator.mod,
+            operator.pow,
+            operator.neg,
+            operator.pos,
+            abs,
+        ):
             return Recipe(_ufunc, (*[FLOAT64] * arity, output))
     elif function in (operator.add, operator.sub, operator.mul, operator.neg, operator.eq, operator.ne, abs):
         return Recipe(_ufunc, (*[COMPLEX128] * arity, output))
@@ -111,7 +125,11 @@ def plain_loop(node: Node) -> tuple[np.dtype, ...] | None:
     if others or not recipe or recipe.body is not _ufunc or cls is None or cls in PYTHON_NUMBERS:
         return None
     function = node.op.function  # type: ignore[attr-defined]
-    return recipe.dtypes if isinstance(function, np.ufunc) or (recipe.dtypes[0].kind not in "iu" and function is not operator.pow) else None
+    return (
+        recipe.dtypes
+        if isinstance(function, np.ufunc) or (recipe.dtypes[0].kind not in "iu" and function is not operator.pow)
+        else None
+    )
 
 
 class _Site(NamedTuple):
@@ -126,7 +144,10 @@ def apply(b: Context, node: Node, operands: Sequence[Number]) -> Number:
     function, found = node.op.function, recipes(node)  # type: ignore[attr-defined]
 
     def holds(combinations: Sequence[tuple[type, ...]]) -> Reg:
-        cases = (functools.reduce(Reg.__and__, (x.has_class([cls]) for x, cls in zip(operands, classes, strict=True))) for classes in combinations)
+        cases = (
+            functools.reduce(Reg.__and__, (x.has_class([cls]) for x, cls in zip(operands, classes, strict=True)))
+            for classes in combinations
+        )
         return functools.reduce(Reg.__or__, cases, b.false())
 
     def compute(recipe: Recipe, combinations: list[tuple[type, ...]]) -> Number:
@@ -179,7 +200,12 @@ def apply(b: Context, node: Node, operands: Sequence[Number]) -> Number:
 def _constant(b: Context, value: Any, dtype: np.dtype) -> Element:
     try:
         with np.errstate(all="raise", under="ignore"):
-            if type(value) is not int or dtype.kind not in "fc" or abs(value) <= _EXACT_IN_DOUBLE or float(value) == value:
+            if (
+                type(value) is not int
+                or dtype.kind not in "fc"
+                or abs(value) <= _EXACT_IN_DOUBLE
+                or float(value) == value
+            ):
                 return elements.constant(b, np.array(value, dtype)[()], dtype)
     except (ArithmeticError, ValueError):
         pass
@@ -221,7 +247,9 @@ def _to_integer(site: _Site, x: Reg) -> Reg:
     b = site.b
     b.fail_if(~(abs(x) < 2.0**63))
     ufunc = _TO_INTEGER[site.function]
-    return b.strict_cast("fptosi", b.harmless(x if ufunc is np.trunc else formulas.compute(b, ufunc, [FLOAT64] * 2, [x])), I64)
+    return b.strict_cast(
+        "fptosi", b.harmless(x if ufunc is np.trunc else formulas.compute(b, ufunc, [FLOAT64] * 2, [x])), I64
+    )
 
 
 def _ufunc(site: _Site, *arguments: Element) -> Element:
@@ -264,7 +292,9 @@ def _excuse_python(b: Context, is_python: Reg, arguments: Sequence[Element], res
     odd = functools.reduce(Reg.__or__, (~is_finite(part) for part in elements.parts(result)))
     with b.when(b.anywhere(is_python & odd), rarely=True):
         inputs = [part for x in arguments for part in elements.parts(x)]
-        made_nan = functools.reduce(Reg.__or__, map(is_nan, elements.parts(result))) & ~functools.reduce(Reg.__or__, map(is_nan, inputs))
+        made_nan = functools.reduce(Reg.__or__, map(is_nan, elements.parts(result))) & ~functools.reduce(
+            Reg.__or__, map(is_nan, inputs)
+        )
         caused = is_python & odd & (made_nan | functools.reduce(Reg.__and__, map(is_finite, inputs)))
         with b.when(b.anywhere(caused)):
             support.stash_flags(b, b.frame, 0 if raises else abi.DIVIDE)
@@ -276,12 +306,23 @@ def _math(site: _Site, *arguments: Reg) -> Reg:
     b, function = site.b, site.function
     ufunc = _MATH_UFUNCS[function]
     if function in _INLINE_MATH or (ufunc and (b.lanes.count > 1 or function is math.hypot)):
-        result = _scalar_power(b, FLOAT64, *arguments) if function is math.pow else formulas.compute(b, ufunc, site.dtypes, arguments)
+        result = (
+            _scalar_power(b, FLOAT64, *arguments)
+            if function is math.pow
+            else formulas.compute(b, ufunc, site.dtypes, arguments)
+        )
     elif b.lanes.count > 1:
         raise NotParallel(f"math.{function.__name__} has no vector form")
     else:
         result = abi.call(b, function.__name__, F64, *arguments)
-    if site.dtypes[-1].kind == "f" and function not in (math.fabs, math.copysign, math.atan, math.atan2, math.tanh, math.erf):
+    if site.dtypes[-1].kind == "f" and function not in (
+        math.fabs,
+        math.copysign,
+        math.atan,
+        math.atan2,
+        math.tanh,
+        math.erf,
+    ):
         _excuse_python(b, b.true(), arguments, result, raises=function not in (math.radians, math.degrees, math.hypot))
     return result
 

@@ -50,7 +50,9 @@ class Slots:
         for symbol, _ in defined_symbols(value.type):
             if symbol not in b.known and symbol not in self.extents:
                 self.extents[symbol] = Variable(b, I64, initial=0)
-        strides = {axis: Variable(b, I64, initial=0) for axis, stride in enumerate(value.type.strides) if stride is None}
+        strides = {
+            axis: Variable(b, I64, initial=0) for axis, stride in enumerate(value.type.strides) if stride is None
+        }
         return Variable(b, PTR, initial=0), Variable(b, PTR, initial=0), Variable(b, I1, initial=False), strides
 
     def clear(self) -> None:

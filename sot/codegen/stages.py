@@ -88,7 +88,7 @@ class Stager:
         self._temporaries: set[Value] = set()
         self._interned: dict[tuple[Any, ...], Expr] = {}
         self._axes: dict[tuple[int, Dim], Axis] = {}
-        self._subscripts: dict[Symbol, tuple[Symbol, Expr, Dim]] = {}
+        self.subscripts: dict[Symbol, tuple[Symbol, Expr, Dim]] = {}
         self._elements: dict[tuple[Value, Index], Expr] = {}
         self._written: list[Value] = []
         for node in nodes:
@@ -111,8 +111,8 @@ class Stager:
         return self._interned[key]
 
     def _subscripts_in(self, index: Index) -> tuple[tuple[Symbol, Expr, Dim], ...]:
-        found = {symbol for dim in index for symbol in sizes.free_symbols(dim)} if self._subscripts else set()
-        return tuple(entry for symbol, entry in self._subscripts.items() if symbol in found)
+        found = {symbol for dim in index for symbol in sizes.free_symbols(dim)} if self.subscripts else set()
+        return tuple(entry for symbol, entry in self.subscripts.items() if symbol in found)
 
     def read(self, value: Value, index: Index, dtype: np.dtype) -> Expr:
         if isinstance(value, Constant) and isinstance(value.type, Scalar):
@@ -127,7 +127,9 @@ class Stager:
             else:
                 version = sum(self.may_alias(root, written) for written in self._written)
                 subscripts = self._subscripts_in(index)
-                self._elements[root, index] = self._expr(Kind.READ, dtype_of(root), (root, index, version), subject=root, index=index, subscripts=subscripts)
+                self._elements[root, index] = self._expr(
+                    Kind.READ, dtype_of(root), (root, index, version), subject=root, index=index, subscripts=subscripts
+                )
         return self.cast(self._elements[root, index], dtype)
 
     def literal(self, value: Any, dtype: np.dtype) -> Expr:
@@ -148,21 +150,25 @@ class Stager:
         return self._expr(Kind.CAST, dtype, (x, None), arguments=(x,))
 
     def compute(self, function: Any, arguments: Sequence[Expr], dtype: np.dtype) -> Expr:
-        return self._expr(Kind.COMPUTE, dtype, (function, *arguments, None), subject=function, arguments=tuple(arguments))
+        return self._expr(
+            Kind.COMPUTE, dtype, (function, *arguments, None), subject=function, arguments=tuple(arguments)
+        )
 
     def masked(self, x: Expr, mask: Expr) -> Expr:
         if x.kind not in (Kind.CAST, Kind.COMPUTE):
             return x
         arguments = (self.masked(x.arguments[0], mask),) if x.kind is Kind.CAST else x.arguments
-        return self._expr(x.kind, x.dtype, (x.subject, *arguments, mask), subject=x.subject, arguments=arguments, mask=mask)
+        return self._expr(
+            x.kind, x.dtype, (x.subject, *arguments, mask), subject=x.subject, arguments=arguments, mask=mask
+        )
 
     def subscript(self, x: Expr, extent: Dim) -> Dim:
-        for symbol, known, known_extent in self._subscripts.values():
+        for symbol, known, known_extent in self.subscripts.values():
             if known is x and known_extent == extent:
                 return symbol.size
         symbol = Symbol(0, extent - 1)
         self.varying.add(symbol)
-        self._subscripts[symbol] = symbol, x, extent
+        self.subscripts[symbol] = symbol, x, extent
         return symbol.size
 
     def _element(self, node: Node, index: Index) -> Expr:
@@ -184,7 +190,9 @@ class Stager:
             self.varying.add(self._axes[depth, extent].symbol)
         return self._axes[depth, extent]
 
-    def _space(self, shape: Sequence[Dim], order: Sequence[int], unrolled: Iterable[int]) -> tuple[tuple[Axis, ...], list[Index]]:
+    def _space(
+        self, shape: Sequence[Dim], order: Sequence[int], unrolled: Iterable[int]
+    ) -> tuple[tuple[Axis, ...], list[Index]]:
         """The loops over a shape, and one index for each copy of their body."""
         choices: dict[int, Sequence[Dim]] = {axis: range(shape[axis]) for axis in unrolled}  # type: ignore[arg-type]
         axes: list[Axis] = []
@@ -241,7 +249,14 @@ class Stager:
                 self._commit(self._fill(node.result, lambda index: self._element(node, index)))
         elif isinstance(op, Reduction):
             domain = op.domain(node)
-            self._reduce(node.result, domain.shape, domain.order, domain.kept, op.combiner(node), lambda index: op.term(node, self, index))
+            self._reduce(
+                node.result,
+                domain.shape,
+                domain.order,
+                domain.kept,
+                op.combiner(node),
+                lambda index: op.term(node, self, index),
+            )
         elif isinstance(op, Update):
             self._update(node.operands[0], lambda index: op.element(node, self, index))
         elif isinstance(op, Store):
@@ -251,7 +266,9 @@ class Stager:
             self._join(node, op.joined_axis())
         elif isinstance(op, CountTrue):
             mask = node.operands[0].array
-            self._reduce(node.result, mask.shape, mask.order, (), np.add, lambda index: self.read(node.operands[0], index, INT64))
+            self._reduce(
+                node.result, mask.shape, mask.order, (), np.add, lambda index: self.read(node.operands[0], index, INT64)
+            )
         else:
             {Scan: self._scan, Scatter: self._scatter, Compress: self._select, Expand: self._select}[type(op)](node)
 
@@ -276,12 +293,20 @@ class Stager:
                     return True
         return False
 
-    def _reduce(self, result: Value, shape: Sequence[Dim], order: Sequence[int], kept: Sequence[int | None], combiner: np.ufunc, term: Callable[[Index], Expr]) -> None:
+    def _reduce(
+        self,
+        result: Value,
+        shape: Sequence[Dim],
+        order: Sequence[int],
+        kept: Sequence[int | None],
+        combiner: np.ufunc,
+        term: Callable[[Index], Expr],
+    ) -> None:
         dtype = dtype_of(result)
         reduced = [axis for axis in order if axis not in kept and shape[axis] != 1]
         terms = sizes.product(shape[axis] for axis in reduced)
         short: list[int] = []
-        if isinstance(terms, int) and terms <= _REGISTER_REDUCTION:
+        if isinstance(terms, int) and 0 < terms <= _REGISTER_REDUCTION:
             order = [*(axis for axis in order if axis not in reduced), *reduced]
             if terms <= _SHORT_REDUCTION and self._is_light(term, shape, order):
                 short = reduced
@@ -331,16 +356,22 @@ class Stager:
             return (*shape[:axis], extent, *shape[axis + 1 :])
 
         first = along(sizes.minimum(shape[axis], 1))
-        self._commit(self._map(first, result.array.order, lambda index: Write(result, index, self.read(source, index, dtype))))
+        self._commit(
+            self._map(first, result.array.order, lambda index: Write(result, index, self.read(source, index, dtype)))
+        )
         axes, (index,) = self._space(along(shape[axis] - 1), result.array.order, ())
         following = (*index[:axis], index[axis] + 1, *index[axis + 1 :])
         value = self.compute(op.ufunc, [self.read(result, index, dtype), self.read(source, following, dtype)], dtype)
-        self._commit(Stage(axes, [Write(result, following, value)], self._position, ordered=sizes.symbols_of(index[axis])))
+        self._commit(
+            Stage(axes, [Write(result, following, value)], self._position, ordered=sizes.symbols_of(index[axis]))
+        )
 
     def _check_indices(self, node: Node, op: Indexed) -> None:
         shape, fault = op.index_shape(node), self._temporary(BOOL, ())
         first = len(self.stages)
-        self._reduce(fault, shape, range(len(shape)), (), np.logical_or, lambda index: op.out_of_range(node, self, index))
+        self._reduce(
+            fault, shape, range(len(shape)), (), np.logical_or, lambda index: op.out_of_range(node, self, index)
+        )
         self.stages[-1].is_check = len(self.stages) > first
 
     def _saved(self, value: Value) -> Value:
@@ -367,10 +398,23 @@ class Stager:
             trailing = [axis for axis in self._tiny_axes(node.detail, range(len(node.detail))) if axis >= leading]
             axes, copies = self._space(node.detail, range(len(node.detail)), trailing)
             writes = [
-                self._write(target, op.position(node, self, index), self.read(values, broadcast_index(values, index), dtype_of(target)), combiner=op.ufunc, in_order=True)
+                self._write(
+                    target,
+                    op.position(node, self, index),
+                    self.read(values, broadcast_index(values, index), dtype_of(target)),
+                    combiner=op.ufunc,
+                    in_order=True,
+                )
                 for index in copies
             ]
-            return Stage(axes, writes, self._position, ordered=frozenset(s for dim in copies[0][:leading] for s in sizes.symbols_of(dim)) if copies else frozenset())
+            return Stage(
+                axes,
+                writes,
+                self._position,
+                ordered=frozenset(s for dim in copies[0][:leading] for s in sizes.symbols_of(dim))
+                if copies
+                else frozenset(),
+            )
 
         self._carefully(node, build)
 
@@ -388,7 +432,11 @@ class Stager:
                 if node.results:
                     writes.append(Write(node.result, packed, self.read(array, index, dtype)))
                 else:
-                    writes.append(self._write(array, index, self.read(node.operands[1], broadcast_index(node.operands[1], packed), dtype)))
+                    writes.append(
+                        self._write(
+                            array, index, self.read(node.operands[1], broadcast_index(node.operands[1], packed), dtype)
+                        )
+                    )
             place = copies[0][:leading] if copies else (0,) * leading
             depth = sum(not isinstance(dim, int) for dim in place)
             ordered = frozenset(axis.symbol for axis in axes[:depth])

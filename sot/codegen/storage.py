@@ -55,7 +55,9 @@ class Storage:
     def temporary(self, dtype: np.dtype, count: Dim) -> Reg:
         b, size = self.b, count * dtype.itemsize
         self._last_slot = None
-        if isinstance(size, int) and (size <= 512 or size <= min(_LARGEST_ON_STACK, _MOST_ON_STACK - b.activation.stack_bytes)):
+        if isinstance(size, int) and (
+            size <= 512 or size <= min(_LARGEST_ON_STACK, _MOST_ON_STACK - b.activation.stack_bytes)
+        ):
             b.activation.stack_bytes += size
             return b.alloca(f"[{max(size, 1)} x i8]", align=64 if size >= 64 else 8)
         self._last_slot = b.activation.scratch_slot()
@@ -69,7 +71,11 @@ class Storage:
         if not any(len(monomial) > 1 for monomial in sizes.terms_of(size)) and sizes.nonnegative(2**62 - size):
             return b.size(size)
         rough = sizes.evaluate(size, lambda symbol: b.convert("sitofp", b.size(symbol.size), "double"))
-        return b.select(b.lift(rough, "double") < 2.0**60, b.size(size), 1 << 60) if not isinstance(size, int) else b.const(1 << 60, I64)
+        return (
+            b.select(b.lift(rough, "double") < 2.0**60, b.size(size), 1 << 60)
+            if not isinstance(size, int)
+            else b.const(1 << 60, I64)
+        )
 
     def allocate(self, buffer: Value, live: Iterable[Value]) -> None:
         b = self.b
@@ -77,17 +83,27 @@ class Storage:
         strides: tuple[Dim, ...] = array.strides  # type: ignore[assignment]
         if buffer in self.exposed:
             owner = self._new_array(buffer, array, live)
-            b.known[buffer] = Block(abi.field(b, owner, abi.DATA), array.dtype, strides, owner, b.true(), notes=self.notes(buffer))
+            b.known[buffer] = Block(
+                abi.field(b, owner, abi.DATA), array.dtype, strides, owner, b.true(), notes=self.notes(buffer)
+            )
         else:
-            b.known[buffer] = Block(self.temporary(array.dtype, array.size), array.dtype, strides, notes=self.notes(buffer))
+            b.known[buffer] = Block(
+                self.temporary(array.dtype, array.size), array.dtype, strides, notes=self.notes(buffer)
+            )
             if self._last_slot:
                 self._slots[buffer] = self._last_slot
 
     def _new_array(self, buffer: Value, array: Array, live: Iterable[Value]) -> Reg:
         b = self.b
-        earlier = [b.known[root].owner for root in live if isinstance(b.known.get(root), Block) and buffer in self.aliases.origins(root)]
+        earlier = [
+            b.known[root].owner
+            for root in live
+            if isinstance(b.known.get(root), Block) and buffer in self.aliases.origins(root)
+        ]
         slot = self.free_slot(earlier)
-        owner = support.allocate(b, b.frame, slot, b.object(array.dtype), array.ndim, self.layout(array.shape, array.strides, array.dtype))  # type: ignore[arg-type]
+        owner = support.allocate(
+            b, b.frame, slot, b.object(array.dtype), array.ndim, self.layout(array.shape, array.strides, array.dtype)
+        )  # type: ignore[arg-type]
         b.abort_if(owner.eq(support.null(b)))
         return owner
 
@@ -128,4 +144,6 @@ class Storage:
         for symbol in symbols:
             stride, offset = sizes.split(offset, symbol)
             strides.append(stride)
-        return dataclasses.replace(base, data=memory.pointer(b, base, b.size(offset)), strides=tuple(strides), is_owner=b.false())
+        return dataclasses.replace(
+            base, data=memory.pointer(b, base, b.size(offset)), strides=tuple(strides), is_owner=b.false()
+        )

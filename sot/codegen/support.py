@@ -191,7 +191,11 @@ def new_tuple(b: Emitter, items: Reg, count: Reg) -> Reg:
             abi.call(b, "Py_DecRef", "void", result.get())
             result.set(0)
 
-        b.either(item.eq(null(b)) | result.get().eq(null(b)), give_up, lambda: abi.call(b, "PyTuple_SetItem", I32, result.get(), at, item))
+        b.either(
+            item.eq(null(b)) | result.get().eq(null(b)),
+            give_up,
+            lambda: abi.call(b, "PyTuple_SetItem", I32, result.get(), at, item),
+        )
     return result.get()
 
 

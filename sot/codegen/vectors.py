@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterable, Sequence
 
-from sot.codegen import elements, expressions
+from sot.codegen import elements
 from sot.codegen.expressions import Expr, Kind
 from sot.codegen.fusion import Loop, Plan
 from sot.codegen.llvm import BITS
@@ -23,14 +23,18 @@ _LOOP_OVERHEAD = 2
 Offset = Callable[[Value, Index], Dim]
 
 
-def lane_count(target: Target, itemsize: int, operations: int, trips: Dim, calls: bool = False, reduces: bool = False) -> int:
+def lane_count(
+    target: Target, itemsize: int, operations: int, trips: Dim, calls: bool = False, reduces: bool = False
+) -> int:
     """Short bodies take several registers' worth, to hide latency or to spread the cost of a call."""
     natural = target.vector_bytes // itemsize
     count = min(natural * (4 if calls or (reduces and operations <= 8) else 2 if operations <= 120 else 1), 64)
     expected = sizes.estimate_of(trips)
     if not isinstance(trips, int):
         expected = max(expected, natural)
-    while count > 2 and (count >= 2 * expected or (count > natural and -expected % count >= max(expected // 4, natural))):
+    while count > 2 and (
+        count >= 2 * expected or (count > natural and -expected % count >= max(expected // 4, natural))
+    ):
         count //= 2
     while count > expected > 1 and not target.has_masks:
         count //= 2
@@ -64,19 +68,38 @@ class Vectoriser:
         if any(stage.selection for stage in loop.stages):
             (stage,) = loop.stages
             return self.target.has_masks and loop.items == [stage] and _is_plain_compress(stage, loop)
+        if any(self._lanes_would_cross(buffer, loop) for buffer in self.plan.shrunk):
+            return False
         depth = loop.stages[0].axes.index(loop.axis)
         inner = [sizes.product(axis.extent for axis in stage.axes[depth + 1 :]) for stage in loop.stages]
         return not loop.is_ordered and all(isinstance(n, int) and n <= MOST_ACCUMULATORS for n in inner)
 
+    def _lanes_would_cross(self, buffer: Value, loop: Loop) -> bool:
+        """An array that has a vector in each place needs all lanes to agree on the place."""
+        dropped = dict(self.plan.shrunk[buffer])
+        return loop in dropped and any(
+            symbol is loop.axis.symbol or symbol in self.plan.stager.subscripts
+            for _, access in self.plan.touching[buffer]
+            for axis, at in enumerate(access.index)
+            if axis not in dropped.values()
+            for symbol in sizes.free_symbols(at)
+        )
+
     def _count(self, loop: Loop) -> int:
         body = distinct(loop.stages)
         writes = [write for stage in loop.stages for write in stage.writes]
-        widths = [BITS[elements.memory_kind(x.dtype)] // 8 for x in body if x.kind not in (Kind.LITERAL, Kind.OPERAND) or not x.children and x in [w.value for w in writes]]
+        widths = [
+            BITS[elements.memory_kind(x.dtype)] // 8
+            for x in body
+            if x.kind not in (Kind.LITERAL, Kind.OPERAND) or (not x.children and x in [w.value for w in writes])
+        ]
         reduces = any(write.combiner and loop.axis.symbol not in write.symbols for write in writes)
         operations = sum(x.cost * (2 if x.dtype.kind == "c" else 1) for x in body)
         if any(stage.selection for stage in loop.stages):
             operations = 1000
-        return lane_count(self.target, max(widths, default=8), operations, loop.axis.extent, any(x.is_call for x in body), reduces)
+        return lane_count(
+            self.target, max(widths, default=8), operations, loop.axis.extent, any(x.is_call for x in body), reduces
+        )
 
     def _vector_cost(self, loop: Loop, count: int) -> float:
         symbol, depth = loop.axis.symbol, loop.stages[0].axes.index(loop.axis)
@@ -92,11 +115,17 @@ class Vectoriser:
             for x in stage.expressions:
                 if x not in seen:
                     seen.add(x)
-                    cost = self._access_cost(x.subject, x.index, loop, count, x.symbols) if x.kind is Kind.READ else x.cost
+                    cost = (
+                        self._access_cost(x.subject, x.index, loop, count, x.symbols) if x.kind is Kind.READ else x.cost
+                    )
                     per_step += repeats(x.symbols) * cost * (registers if symbol in x.symbols else 1)
             for write in stage.writes:
                 is_reduced = write.combiner and symbol not in write.symbols
-                cost = 1 if is_reduced else self._access_cost(write.buffer, write.index, loop, count, write.symbols | {symbol})
+                cost = (
+                    1
+                    if is_reduced
+                    else self._access_cost(write.buffer, write.index, loop, count, write.symbols | {symbol})
+                )
                 per_step += repeats(write.symbols if not write.combiner else [s for s, _ in inner]) * cost * registers
                 once += _HORIZONTAL * repeats(write.symbols) if is_reduced else 0
         return once + per_step * math.ceil(max(sizes.estimate_of(loop.axis.extent), 1) / count)

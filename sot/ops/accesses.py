@@ -62,7 +62,10 @@ class Elsewhere:
 
     def _twin(self, symbol: Symbol) -> Dim:
         if symbol not in self._twins:
-            lower, upper = ([Bound(tuple(map(self, bound.cases)), bound.scale) for bound in side] for side in (symbol.lower, symbol.upper))
+            lower, upper = (
+                [Bound(tuple(map(self, bound.cases)), bound.scale) for bound in side]
+                for side in (symbol.lower, symbol.upper)
+            )
             twin = Symbol()
             twin.lower, twin.upper = lower, upper
             self._twins[symbol] = twin.size

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from sot.graph.control import Loop, Yield
+from sot.graph.control import Loop
 from sot.graph.ir import Block, Effect, Node, Value, identity
 from sot.graph.sizes import Dim
 from sot.graph.types import defined_symbols
-from sot.ops.families import View
-from sot.ops.selection import CountTrue
 from sot.passes.identity import Identities
 from sot.passes.renaming import rename_sizes
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from sot.graph import control, sizes
-from sot.graph.control import For, Loop, Return, Yield
+from sot.graph import control
+from sot.graph.control import For, Loop
 from sot.graph.ir import Block, Effect, Node, Value
 from sot.graph.sizes import Symbol
 from sot.graph.types import defined_symbols

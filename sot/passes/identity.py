@@ -19,7 +19,9 @@ class Identities:
             if keeps or isinstance(node.op, Return | Yield | Loop | Pack | Same):
                 self._held.update(node.operands)
         self.escaping = aliases.all_origins(self._held)
-        self.written = aliases.all_origins(aliases.written_in([node for block in graph.blocks() for node in block.nodes if not node.regions]))
+        self.written = aliases.all_origins(
+            aliases.written_in([node for block in graph.blocks() for node in block.nodes if not node.regions])
+        )
 
     def is_interchangeable(self, value: Value) -> bool:
         """Whether another value with the same contents would do in its place."""
@@ -28,5 +30,7 @@ class Identities:
         if not isinstance(value.type, Array):
             return False
         if value not in self.aliases.origins(value):  # A view: it is the object that counts, and not the memory.
-            return value not in self._held and not (value.node and value.node.effects & Effect.READS and self.written & self.aliases.origins(value))
+            return value not in self._held and not (
+                value.node and value.node.effects & Effect.READS and self.written & self.aliases.origins(value)
+            )
         return value not in self.escaping and value not in self.written

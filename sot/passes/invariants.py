@@ -5,7 +5,7 @@ from __future__ import annotations
 from sot.graph import sizes
 from sot.graph.control import For, Loop
 from sot.graph.ir import Block, Effect, Node, Value
-from sot.graph.types import Array, defined_symbols
+from sot.graph.types import defined_symbols
 from sot.ops.elementwise import Fill, Iota
 from sot.passes.identity import Identities
 from sot.passes.symbols import symbols_needed_by, symbols_of_value
@@ -30,7 +30,11 @@ def _hoisted_from(loop: Node, identities: Identities) -> list[Node]:
     hoisted = []
     for node in body.nodes[:-1]:
         is_invariant = not node.regions and not node.effects & forbidden and inner.isdisjoint(node.operands)
-        if is_invariant and _is_worth_moving(node, identities) and not (node.effects & Effect.READS and aliases.overlaps(node.operands, written)):
+        if (
+            is_invariant
+            and _is_worth_moving(node, identities)
+            and not (node.effects & Effect.READS and aliases.overlaps(node.operands, written))
+        ):
             own = {symbol for result in node.results for symbol, _ in defined_symbols(result.type)}
             # Its checks may have been proved from the range of the counter, which says that the loop runs.
             if (is_sure_to_run or not node.effects & Effect.READS) and symbols_needed_by(node) <= outside | own:

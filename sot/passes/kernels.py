@@ -9,8 +9,7 @@ from sot.graph import sizes
 from sot.graph.control import Kernel, Loop, Yield
 from sot.graph.ir import Block, Constant, Effect, Node, Value, clone, free_values
 from sot.graph.sizes import Symbol
-from sot.graph.types import Array, Scalar, defined_symbols, integer, shape_of
-from sot.ops.calls import Call, Pack
+from sot.graph.types import Array, defined_symbols, integer, shape_of
 from sot.ops.elementwise import Fill, Iota
 from sot.ops.families import Support, View
 from sot.ops.scalars import Extent
@@ -53,13 +52,19 @@ class _Outliner:
                 total += inner + sum(self._gain(region.nodes[:-1], inner) for region in node.regions)
             elif self.support(node) is Support.CALLBACK:
                 total -= weight
-            elif isinstance(node.op, Load | Store) or not any(isinstance(x.type, Array) for x in (*node.operands, *node.results)):
+            elif isinstance(node.op, Load | Store) or not any(
+                isinstance(x.type, Array) for x in (*node.operands, *node.results)
+            ):
                 total += weight
             elif _is_view(node) or isinstance(node.op, Extent | Fill | Iota):
                 total += weight / 2
             else:
-                largest = max(sizes.estimate_of(sizes.product(shape_of(x.type))) for x in (*node.operands, *node.results))
-                total += weight * (_SCALAR_NODES_WORTH_A_KERNEL if largest >= _LARGE_ARRAY else _SCALAR_NODES_WORTH_A_KERNEL / 2)
+                largest = max(
+                    sizes.estimate_of(sizes.product(shape_of(x.type))) for x in (*node.operands, *node.results)
+                )
+                total += weight * (
+                    _SCALAR_NODES_WORTH_A_KERNEL if largest >= _LARGE_ARRAY else _SCALAR_NODES_WORTH_A_KERNEL / 2
+                )
         return total
 
     def block(self, block: Block, outer: Definers) -> None:
@@ -101,11 +106,20 @@ def _calls_first(nodes: list[Node], is_native: Callable[[Node], bool]) -> list[N
         if not node.regions and is_native(node) and not node.effects & (Effect.WRITES | Effect.PYTHON | Effect.RAISES):
             waiting.append(node)
             continue
-        is_barrier = is_native(node) or node.blocks or node.effects & Effect.WRITES or (node.effects & Effect.PYTHON and not getattr(node.op, "fresh", False))
+        is_barrier = (
+            is_native(node)
+            or node.blocks
+            or node.effects & Effect.WRITES
+            or (node.effects & Effect.PYTHON and not getattr(node.op, "fresh", False))
+        )
         wanted = set(node.operands)
         first: list[Node] = []
         for earlier in reversed(waiting):
-            if is_barrier or not wanted.isdisjoint(earlier.results) or not any(isinstance(x.type, Array) for x in earlier.results):
+            if (
+                is_barrier
+                or not wanted.isdisjoint(earlier.results)
+                or not any(isinstance(x.type, Array) for x in earlier.results)
+            ):
                 first.insert(0, earlier)
                 wanted.update(earlier.operands)
         # Whatever has to be computed now may as well bring along the rest, rather than be stored for it.
@@ -149,7 +163,11 @@ def _outline(run: list[Node], needed: list[Value], definers: Definers) -> list[N
     for value in needed:
         export(value)
     shown = {symbol for value in outputs for symbol, _ in defined_symbols(value.type)}
-    for symbol in sorted({s for value in (*needed, *outputs) for s in symbols_of_value(value)} | {s for node in after for s in symbols_needed_by(node)}, key=lambda s: s.serial):
+    for symbol in sorted(
+        {s for value in (*needed, *outputs) for s in symbols_of_value(value)}
+        | {s for node in after for s in symbols_needed_by(node)},
+        key=lambda s: s.serial,
+    ):
         if symbol in own and symbol not in shown:
             export(own[symbol][0])
     inputs, reads = free_values(body), []

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from sot.graph.builder import Builder
-from sot.graph.ir import Block, Constant, Effect, Node, Unsupported, Value
+from sot.graph.ir import Block, Effect, Node, Unsupported, Value
 from sot.graph.types import Array, Scalar
 from sot.ops.elementwise import Copy, Map, MapInto, MapWhere
 from sot.ops.reductions import Reduce
@@ -48,7 +47,12 @@ class _Widener:
         converted = self.b.emit(Copy(array.array.dtype), wide) if isinstance(wide.type, Scalar) else wide
         if converted.array.dtype != array.array.dtype:
             raise Unsupported("the cast of an element that is not picked might warn")
-        self.b.emit(MapInto(np.positive if array.array.dtype != bool else np.absolute, masked=True), array, converted, self._mask_for(array))
+        self.b.emit(
+            MapInto(np.positive if array.array.dtype != bool else np.absolute, masked=True),
+            array,
+            converted,
+            self._mask_for(array),
+        )
         return self._commit([])
 
     def reduction(self) -> Sequence[Value]:
@@ -68,12 +72,22 @@ class _Widener:
     def _mask_for(self, array: Value) -> Value:
         assert self.mask
         ndim, extra = self.mask.array.ndim, array.array.ndim - self.mask.array.ndim
-        return self.b.emit(Subscript((1,) * ndim + (None,) * extra), self.mask, *[None] * (2 * ndim)) if extra else self.mask
+        return (
+            self.b.emit(Subscript((1,) * ndim + (None,) * extra), self.mask, *[None] * (2 * ndim))
+            if extra
+            else self.mask
+        )
 
     def _widened(self, value: Value) -> Value:
         if value not in self._wide:
             node = value.node
-            if not node or node not in self.b.block.nodes or node.checks or node.on_error or node.effects & Effect.PYTHON:
+            if (
+                not node
+                or node not in self.b.block.nodes
+                or node.checks
+                or node.on_error
+                or node.effects & Effect.PYTHON
+            ):
                 raise Unsupported("not made here")
             self.replaced.append(node)
             if isinstance(node.op, Compress) and self.mask in (None, node.operands[1]):
@@ -98,14 +112,18 @@ class _Widener:
             raise Unsupported("it broadcasts")
         wide = [self._widened(x) if isinstance(x.type, Array) else x for x in operands]
         outer, self.b.position = self.b.position, node.position
-        result = self.b.emit(MapWhere(function), *wide, self._mask_for(next(x for x in wide if isinstance(x.type, Array))))
+        result = self.b.emit(
+            MapWhere(function), *wide, self._mask_for(next(x for x in wide if isinstance(x.type, Array)))
+        )
         self.b.position = outer
         return result
 
     def _check(self) -> None:
         """The reads move down to the consumer, so nothing may write in between, or need the old nodes."""
         nodes, involved = self.b.block.nodes, {*self.replaced, self.consumer}
-        if self.consumer.checks or not all(involved.issuperset(self.users[x]) for node in self.replaced for x in node.results):
+        if self.consumer.checks or not all(
+            involved.issuperset(self.users[x]) for node in self.replaced for x in node.results
+        ):
             raise Unsupported("the picked elements are used elsewhere")
         first = min(map(nodes.index, self.replaced), default=len(nodes))
         if any(node not in involved and node.all_effects() & (Effect.WRITES | Effect.PYTHON) for node in nodes[first:]):

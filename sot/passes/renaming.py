@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from sot.graph import sizes
-from sot.graph.ir import Block, Check, Effect
+from sot.graph.ir import Block
 from sot.graph.sizes import Dim, Size
 from sot.graph.types import Array, Scalar
 
@@ -31,4 +31,6 @@ def rename_sizes(graph: Block, renamed: Mapping[Any, Dim]) -> None:
             value.type = rename(value.type)
         for node in block.nodes:
             node.detail = rename(node.detail)
-            node.checks = tuple(check for check in rename(node.checks) if not sizes.within(check.value, 0, check.limit - 1))
+            node.checks = tuple(
+                check for check in rename(node.checks) if not sizes.within(check.value, 0, check.limit - 1)
+            )

@@ -31,8 +31,17 @@ def reuse_buffers(graph: Block) -> None:
         if type(node.op) is not Map or not isinstance(node.result.type, Array) or node.checks:
             continue
         ufunc = ufunc_of(node.op.function)
-        if isinstance(ufunc, np.ufunc) and node.op.function is not operator.pow and sizes.estimate_of(node.result.type.size) >= _SMALLEST:
+        if (
+            isinstance(ufunc, np.ufunc)
+            and node.op.function is not operator.pow
+            and sizes.estimate_of(node.result.type.size) >= _SMALLEST
+        ):
             for at, value in enumerate(node.operands):
-                if value in made_here and only_mapped[value] and last_use[value] is node and value.type == node.result.type:
+                if (
+                    value in made_here
+                    and only_mapped[value]
+                    and last_use[value] is node
+                    and value.type == node.result.type
+                ):
                     node.op = MapOver(ufunc, at)
                     break

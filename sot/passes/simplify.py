@@ -11,11 +11,11 @@ import numpy as np
 
 from sot.graph import control
 from sot.graph.builder import Builder
-from sot.graph.control import If, Loop
-from sot.graph.ir import Block, Constant, Effect, Node, Undefined, Value, identity, replace_uses
-from sot.graph.types import BOOL, Array, Scalar, defined_symbols
+from sot.graph.control import If
+from sot.graph.ir import Block, Constant, Node, Value, identity
+from sot.graph.types import BOOL, defined_symbols
 from sot.ops.elementwise import Assign
-from sot.ops.scalars import Apply, HasClass, Narrow
+from sot.ops.scalars import Apply
 from sot.ops.views import Subscript, Transpose
 from sot.passes.rewriting import Rules
 
@@ -83,6 +83,9 @@ def use_condition_for_flag(node: Node, b: Builder) -> Results:
     if any(len(arm.nodes) > 1 for arm in node.regions) or len(control.yielding_regions(node)) < 2:
         return None
     pairs = list(zip(*(arm.terminator.operands for arm in node.regions), strict=True))
-    if not all(_is_fixed(x) and _is_fixed(y) and (x.value, y.value) == (True, False) and x.type == y.type == BOOL for x, y in pairs):  # type: ignore[attr-defined]
+    if not all(
+        _is_fixed(x) and _is_fixed(y) and (x.value, y.value) == (True, False) and x.type == y.type == BOOL
+        for x, y in pairs
+    ):  # type: ignore[attr-defined]
         return None
     return [node.operands[0]] * len(pairs)

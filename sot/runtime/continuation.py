@@ -5,10 +5,9 @@ from __future__ import annotations
 import operator
 from collections.abc import Sequence
 
-from sot.graph import control
-from sot.graph.control import For, If, Loop, While, Yield
+from sot.graph.control import For, If, Loop, Yield
 from sot.graph.ir import Block, Constant, Node, Value, clone, free_values
-from sot.graph.types import BOOL, Scalar
+from sot.graph.types import Scalar
 from sot.ops.scalars import Apply
 
 

@@ -22,7 +22,11 @@ from sot.runtime.program import compile_program
 
 __all__ = ["Kernel", "support_for"]
 
-_CONDITIONS = {abi.DIVIDE: ("divide", "divide by zero"), abi.OVERFLOW: ("over", "overflow"), abi.INVALID: ("invalid", "invalid value")}
+_CONDITIONS = {
+    abi.DIVIDE: ("divide", "divide by zero"),
+    abi.OVERFLOW: ("over", "overflow"),
+    abi.INVALID: ("invalid", "invalid value"),
+}
 _LIKELY_CAUSES = {
     abi.DIVIDE: ("divide", "floor_divide", "remainder", "log", "log2", "log10", "reciprocal", "power"),
     abi.OVERFLOW: ("exp", "power", "multiply", "square"),
@@ -78,7 +82,9 @@ class Kernel:
             if status == exits.OVERLAP:
                 self._finishers[status] = Kernel(self.node, self._expand, distinct_inputs=False).function
             else:
-                self._finishers[status] = compile_program(continuation(graph, point.node, point.saved) if point else graph, nested=True)
+                self._finishers[status] = compile_program(
+                    continuation(graph, point.node, point.saved) if point else graph, nested=True
+                )
         self.side_exits += status != exits.OVERLAP
         return self._finishers[status](*arguments, *(point.restore(address) if point else ()))
 
@@ -91,7 +97,9 @@ class Kernel:
                 scope = position.globals if position else {}
                 where = (position.code.co_filename, position.line) if position else ("<sot>", 0)
                 registry = scope.setdefault("__warningregistry__", {})
-                warnings.warn_explicit(f"{text} encountered in {operation}", RuntimeWarning, *where, scope.get("__name__"), registry)
+                warnings.warn_explicit(
+                    f"{text} encountered in {operation}", RuntimeWarning, *where, scope.get("__name__"), registry
+                )
 
     def _culprit(self, flag: int) -> tuple[str, Position | None]:
         ignored = (_CONDITIONS[flag][0], "ignore")
