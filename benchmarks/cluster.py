@@ -50,6 +50,7 @@ def main() -> int:
         x = stored_samples(Path(folder), chunks)
         print(f"{x.nbytes / 1e9:.2f} GB on {WORKERS} workers of {WORKER_MEMORY}")
         traced, seconds, results = sot.trace(wave_energy), {}, []
+        wave_energy(x).compute()  # Warms the workers and the page cache for both sides.
         for name, function in ("Dask", wave_energy), ("sot, first call", traced), ("sot", traced):
             start = time.perf_counter()
             results.append(function(x).compute())

@@ -35,6 +35,19 @@ def _run(options: argparse.Namespace) -> int:
     return 0
 
 
+def _cache(options: argparse.Namespace) -> int:
+    from sot.runtime import cache
+
+    if options.action == "clear":
+        print(f"removed: {cache.clear()}")
+    info = cache.info()
+    print(f"folder:  {info.folder}\nentries: {info.entries}")
+    print(f"size:    {info.bytes / 2**20:.1f} MiB of at most {cache.MAX_BYTES / 2**20:.0f} MiB")
+    if not info.usable:
+        print("The cache is not used, as other users can write to that folder.")
+    return int(options.action == "clear" and info.entries > 0)
+
+
 def _existing_file(text: str) -> Path:
     if not Path(text).is_file():
         raise argparse.ArgumentTypeError(f"there is no file {text}")
@@ -72,6 +85,10 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument("script", metavar="SCRIPT.py", type=_existing_file)
     run.add_argument("--html", metavar="FILE", type=_file_to_write, help="also write the report as a page")
     run.set_defaults(command=_run)
+
+    cache = commands.add_parser("cache", help="show or empty the disk cache of machine code")
+    cache.add_argument("action", choices=["info", "clear"])
+    cache.set_defaults(command=_cache)
 
     return parser
 

@@ -100,7 +100,12 @@ class Compiler:
         return self.points[shape]
 
     def variant_for(self, point: Point, values: tuple[Any, ...], strict: bool) -> Callable[..., Any]:
+        known = len(point.variants[strict])
         with _lock:
+            if len(point.variants[strict]) > known and point.segments:  # Another thread compiled as this one waited.
+                examples = Examples(values)
+                if all(guard.holds(examples) for guard in point.segments[-1].guards):
+                    return point.variants[strict][0]
             run, is_last_resort = self._compile(point, values, strict)
             point.variants[strict].insert(len(point.variants[strict]) if is_last_resort else 0, run)
         return run

@@ -22,6 +22,7 @@ from sot.graph.printer import literal
 from sot.graph.types import Array
 from sot.ops.calls import Call, Pack
 from sot.ops.families import View
+from sot.ops.scalars import Extent, Same
 from sot.ops.spelling import ufunc_of
 from sot.ops.views import Load, Reinterpretation, Store
 
@@ -74,7 +75,7 @@ def line_of(position: Position) -> Line:
 
 
 def does_array_work(node: Node) -> bool:
-    is_free = isinstance(node.op, View | Reinterpretation | Load | Store) or bool(node.regions)
+    is_free = isinstance(node.op, View | Reinterpretation | Load | Store | Extent | Same) or bool(node.regions)
     has_arrays = any(isinstance(value.type, Array) for value in (*node.operands, *node.results))
     is_bookkeeping = isinstance(node.op, Call | Pack) and (not node.effects or Effect.PYTHON in node.effects)
     return has_arrays and not is_free and not is_bookkeeping and not isinstance(node.op, Yield | Return)
@@ -107,6 +108,10 @@ def _break_remark(graph_break: GraphBreak) -> Remark:
 def _remarks(compiler: Compiler) -> Iterator[tuple[Position | None, Remark]]:
     for kernel in compiler.kernels:
         yield from ((position, Remark(Kind.NATIVE, text)) for position, text in kernel.report)
+        described = {line_of(position) for position, _ in kernel.report if position}
+        for node in kernel.node.walk(handlers=False):
+            if node.position and line_of(node.position) not in described and does_array_work(node):
+                yield node.position, Remark(Kind.NATIVE, "fused with the code that uses it")
     for segment in compiler.segments:
         calls: dict[Line, tuple[Position, dict[str, None]]] = {}
         for node in _outside_kernels(segment.graph):

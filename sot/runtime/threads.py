@@ -15,7 +15,9 @@ def _default() -> int:
         if not text.isdecimal() or int(text) < 1:
             raise ValueError(f"SOT_NUM_THREADS must be a positive integer, not {text!r}")
         return int(text)
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    share = os.environ.get("OMP_NUM_THREADS", "")  # How Dask and joblib give each worker process its share.
+    return min(int(share) or cores, cores) if share.isdecimal() else cores
 
 
 def get_num_threads() -> int:

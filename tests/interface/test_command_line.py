@@ -58,6 +58,22 @@ def test_the_demo_agrees_with_numpy(capsys):
     assert capsys.readouterr().out.count("agree") == 4
 
 
+def test_the_cache_is_shown_and_cleared_and_other_files_stay(tmp_path, monkeypatch, capsys):
+    folder = tmp_path / "cache"
+    monkeypatch.setenv("SOT_CACHE_DIR", str(folder))
+
+    def printed(action):
+        assert main(["cache", action]) == 0
+        return capsys.readouterr().out
+
+    assert "entries: 0" in printed("clear") and str(folder) in printed("info")
+    python(write_script(tmp_path, "sot.trace(lambda x: x * x + 1)(np.ones(100))"))
+    (folder / "notes.txt").touch()
+    assert "entries: 0" not in printed("info")
+    assert "entries: 0" in printed("clear")
+    assert [path.name for path in folder.iterdir()] == ["notes.txt"]
+
+
 def test_run_behaves_as_python_and_then_reports(tmp_path):
     (tmp_path / "neighbour.py").write_text("STATUS = 3")
     page = tmp_path / "report.html"

@@ -62,7 +62,8 @@ def test_a_chain_and_its_reduction_are_one_native_kernel():
     total = sot.trace(lambda parts: inner(parts["x"]).sum())({"x": da.from_array(DATA, chunks=(20, 50))})
     (fused,) = kernels_in(total)
     assert not any(name.startswith(("exp", "mul", "where")) for name in total.dask.layers)
-    total.compute()
+    kernel.build.cache_clear()
+    total.compute(scheduler="synchronous")
     stats = sot.stats(kernel.build(fused.recipe).compiled)
     assert (stats.compiles, stats.kernels, stats.breaks) == (1, 1, [])
 
@@ -111,12 +112,16 @@ def test_map_blocks_and_apply_ufunc(backend):
         assert_same(Close(result), Close(chain(DATA)))
 
 
-def test_on_a_cluster_of_processes():
+def test_on_a_cluster_of_processes(monkeypatch):
+    for name in "SOT_NUM_THREADS", "OMP_NUM_THREADS":
+        monkeypatch.delenv(name, raising=False)
     distributed = pytest.importorskip("distributed")
     options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": "127.0.0.1:0"}
     x, offset = da.from_array(DATA, chunks=(10, 50)), 2
-    with distributed.LocalCluster(processes=True, **options) as cluster, distributed.Client(cluster):
+    with distributed.LocalCluster(processes=True, **options) as cluster, distributed.Client(cluster) as client:
         total = sot.trace(PROGRAMS["sum"])(x).compute()
         shifted = x.map_blocks(sot.trace(lambda block: block + offset)).compute()
+        threads = client.run(sot.get_num_threads)
+    assert list(threads.values()) == [1, 1]
     assert_same(Close(total), Close(chain(DATA).sum()))
     assert_same(shifted, DATA + offset)

@@ -1,7 +1,9 @@
 """Traced functions among the tools that people use with NumPy."""
 
+import concurrent.futures
 import copy
 import pickle
+import threading
 
 import numpy as np
 import pytest
@@ -68,6 +70,19 @@ def test_multiprocessing(tmp_path, method):
             print([float(pool.apply(f, [np.ones(1_000_000)]).mean()) for f in FUNCTIONS])
     """
     assert output_of(tmp_path, FUNCTIONS + source) == "[2.0, 3.0, 4.0, 3.0]\n"
+
+
+@pytest.mark.filterwarnings("error::sot.CompileWarning")
+def test_many_threads_that_make_the_first_call_together_do_not_each_compile(backend):
+    traced, barrier = sot.trace(lambda x: np.sin(x * 7).max() + x, backend=backend), threading.Barrier(40)
+
+    def call(_):
+        barrier.wait()
+        return traced(np.zeros(100)).sum()
+
+    with concurrent.futures.ThreadPoolExecutor(40) as pool:
+        assert list(pool.map(call, range(40))) == [0] * 40
+    assert sot.stats(traced).compiles < 4
 
 
 def test_joblib(tmp_path):
