@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import dataclasses
 import functools
+import logging
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from sot.codegen import elements, formulas, memory, numbers, vectors
+from sot.codegen import elements, formulas, listing, memory, numbers, vectors
 from sot.codegen.context import Context, Lanes
 from sot.codegen.elements import Element
 from sot.codegen.expressions import Expr, Kind, Write
@@ -29,6 +30,7 @@ _CHUNK_WORK = 12_000  # The least that is worth handing to another thread, in si
 _MOST_CHUNKS, _MOST_PRIVATE_CHUNKS = 32, 8
 _SUMMED_BLOCK = 16  # A lane adds this many terms plainly, as NumPy does, before the sum is compensated.
 _LARGE_BODY = 60
+_logger = logging.getLogger("sot.codegen")
 
 
 @dataclasses.dataclass
@@ -102,6 +104,8 @@ class NestWriter:
         is_small = cost < (2 * _CHUNK_WORK if is_fixed else _CHUNK_WORK / 8 * bool(b.loop_depth))
         threaded = not (item.is_ordered or b.activation.is_task or is_small)
         self._remark(item, threaded)
+        if _logger.isEnabledFor(logging.DEBUG):
+            _logger.debug("%s", listing.describe(self.plan, item, self.counts))
         with b.scope():
             if threaded:
                 self._threaded(item, work)
