@@ -8,14 +8,15 @@ from sot.disabling import disabled
 from sot.errors import CompileWarning, GraphBreakError, MismatchError, VerifyError
 from sot.frontend.intrinsics import graph_break
 from sot.ops.tagged import Tagged
-from sot.spec import Spec
 from sot.runtime.threads import get_num_threads, set_num_threads
+from sot.spec import Spec
 from sot.tracing import stats, trace
 
 if TYPE_CHECKING:
     from sot import checkpoint
     from sot.lazy import lazy_transform_params
     from sot.reports.explaining import explain
+    from sot.reports.printing import print_ir
 
 __all__ = [
     "CompileWarning",
@@ -29,15 +30,21 @@ __all__ = [
     "explain",
     "get_num_threads",
     "graph_break",
-    "set_num_threads",
     "lazy_transform_params",
     "ops",
+    "print_ir",
+    "set_num_threads",
     "stats",
     "trace",
 ]
 
 # Imported on first use, to keep `import sot` quick: the module that holds each name, or that is it.
-_DEFERRED = {"checkpoint": "sot.checkpoint", "explain": "sot.reports.explaining", "lazy_transform_params": "sot.lazy"}
+_DEFERRED = {
+    "checkpoint": "sot.checkpoint",
+    "explain": "sot.reports.explaining",
+    "lazy_transform_params": "sot.lazy",
+    "print_ir": "sot.reports.printing",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -16,9 +16,10 @@ from sot.frontend.capture import Capture, Start, capture
 from sot.frontend.exits import GraphBreak
 from sot.frontend.guards import Guard, compile_guards
 from sot.frontend.history import History
+from sot.frontend.overlap import ArgumentFacts
 from sot.frontend.resuming import Shape
 from sot.frontend.signals import Abandon, Reason
-from sot.frontend.sources import Examples
+from sot.frontend.sources import Examples, Source
 from sot.graph.ir import Block, Node
 from sot.passes import pipeline
 from sot.runtime.program import compile_program
@@ -42,6 +43,7 @@ class Segment:
 
     graph: Block
     traced: Block  # As it was before the passes.
+    inputs: list[Source]  # For each parameter of `traced`.
     guards: list[Guard]
     reveals: list[Any]
     is_native: bool
@@ -93,6 +95,15 @@ class Compiler:
     def observe_kernel(self, node: Node, function: Callable[..., Any]) -> Callable[..., Any]:
         """Lets a subclass wrap a native kernel."""
         return function
+
+    def graph_after(self, segment: Segment, name: str) -> Block:
+        """A segment's graph as the named pass left it, made by running the passes again."""
+        graph = segment.traced.copy()
+        if name in pipeline.PASSES:
+            facts = ArgumentFacts(dict(zip(graph.params, segment.inputs, strict=True)), segment.guards)
+            support = _native_backend().support_for if segment.is_native else None
+            pipeline.run(graph, pipeline.Settings(support, self.options.expand, facts), until=name)
+        return graph
 
     def _point_for(self, shape: Shape, scopes: list[dict[str, Any]]) -> Point:
         if shape not in self.points:
@@ -165,8 +176,9 @@ class Compiler:
         start = time.perf_counter()
         found = self._capture(point, values, strict)
         backend = _native_backend() if self.options.backend == "native" else None
-        traced = found.graph.copy()
-        pipeline.run(found.graph, pipeline.Settings(backend and backend.support_for, self.options.expand))
+        traced, inputs = found.graph.copy(), [found.inputs[param] for param in found.graph.params]
+        facts = ArgumentFacts(found.inputs, found.guards, Examples(values))
+        pipeline.run(found.graph, pipeline.Settings(backend and backend.support_for, self.options.expand, facts))
 
         def load_kernel(node: Node) -> Callable[..., Any]:
             self.kernels.append(backend.Kernel(node, self.options.expand))
@@ -174,7 +186,7 @@ class Compiler:
 
         run = self._guarded(found, len(values), compile_program(found.graph, load_kernel))
         point.history.compiles += 1
-        point.segments.append(Segment(found.graph, traced, found.guards, found.reveals, bool(backend), cause))
+        point.segments.append(Segment(found.graph, traced, inputs, found.guards, found.reveals, bool(backend), cause))
         point.segments[-1].seconds = time.perf_counter() - start
         self.segments.append(point.segments[-1])
         for graph_break in found.breaks:

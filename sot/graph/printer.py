@@ -51,6 +51,7 @@ class Printer:
     def __init__(self) -> None:
         self._names: dict[Value, str] = {}
         self._taken: set[str] = set()
+        self._stem = ""
         self._numbers = itertools.count()
         self._symbols: dict[Symbol, str] = {}
 
@@ -67,10 +68,12 @@ class Printer:
 
     def _new_name(self, value: Value) -> str:
         suffix = "".join(f".{index}" for index in value.copy if index is not None)
-        if not value.name:
-            return f"{next(self._numbers)}{suffix}"
-        stems = itertools.chain([value.name], (f"{value.name}_{n}" for n in itertools.count(1)))
-        return next(stem + suffix for stem in stems if stem + suffix not in self._taken)
+        numbered = (f"{value.name}_{n}" for n in itertools.count(1))
+        stems = itertools.chain([value.name], numbered) if value.name else map(str, self._numbers)
+        if any(value.copy) and self._stem:  # Copies are adjacent, so this one follows another of the same value.
+            stems = itertools.chain([self._stem], stems)
+        self._stem = next(stem for stem in stems if stem + suffix not in self._taken)
+        return self._stem + suffix
 
     def type(self, type_: Type) -> str:
         if isinstance(type_, Scalar):

@@ -10,7 +10,9 @@ from sot.graph.verifier import verify
 from sot.ops.families import Support
 from sot.passes.common_subexpressions import share_common_subexpressions
 from sot.passes.dead_code import remove_dead_code
+from sot.passes.expand_loops import expand_loops
 from sot.passes.invariants import hoist_invariants
+from sot.passes.jamming.legality import Arguments
 from sot.passes.kernels import outline_kernels
 from sot.passes.masks import fuse_masks
 from sot.passes.reuse import reuse_buffers
@@ -21,6 +23,7 @@ from sot.passes.simplify import simplify
 class Settings:
     support: Callable[[Node], Support] | None = None  # None for the NumPy backend.
     expand: tuple[int, ...] | None = None
+    arguments: Arguments | None = None  # None if nothing can be found out about them.
 
 
 PASSES: dict[str, Callable[[Block, Settings], None]] = {
@@ -29,6 +32,7 @@ PASSES: dict[str, Callable[[Block, Settings], None]] = {
     "fuse_masks": lambda graph, settings: fuse_masks(graph) if settings.support else None,
     "remove_dead_code": lambda graph, settings: remove_dead_code(graph),
     "hoist_invariants": lambda graph, settings: hoist_invariants(graph),
+    "expand_loops": lambda graph, settings: expand_loops(graph, settings.expand or (), settings.arguments),
     "outline_kernels": lambda graph, settings: outline_kernels(graph, settings.support) if settings.support else None,
     "reuse_buffers": lambda graph, settings: reuse_buffers(graph),
 }

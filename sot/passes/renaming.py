@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from sot.graph import sizes
@@ -12,17 +12,27 @@ from sot.graph.sizes import Dim, Size
 from sot.graph.types import Array, Scalar
 
 
+def map_sizes(item: Any, function: Callable[[Size], Dim]) -> Any:
+    """A type, a check or a detail, with `function` applied to each size in it."""
+    if isinstance(item, tuple):
+        parts = [map_sizes(part, function) for part in item]
+        return item._make(parts) if hasattr(item, "_make") else tuple(parts)
+    if isinstance(item, Array):
+        shape, strides = map_sizes((item.shape, item.strides), function)
+        return dataclasses.replace(item, shape=shape, strides=strides)
+    if isinstance(item, Scalar):
+        return dataclasses.replace(item, size=map_sizes(item.size, function))
+    return function(item) if isinstance(item, Size) else item
+
+
 def rename_sizes(graph: Block, renamed: Mapping[Any, Dim]) -> None:
+    def final(dim: Dim) -> Dim:
+        while not renamed.keys().isdisjoint(sizes.free_symbols(dim)):
+            dim = sizes.substitute(dim, renamed)
+        return dim
+
     def rename(item: Any) -> Any:
-        if isinstance(item, Size):
-            while not renamed.keys().isdisjoint(sizes.free_symbols(item)):
-                item = sizes.substitute(item, renamed)
-            return item
-        if isinstance(item, tuple):
-            return item._make(map(rename, item)) if hasattr(item, "_make") else tuple(map(rename, item))
-        if isinstance(item, Array):
-            return dataclasses.replace(item, shape=rename(item.shape), strides=rename(item.strides))
-        return dataclasses.replace(item, size=rename(item.size)) if isinstance(item, Scalar) else item
+        return map_sizes(item, final)
 
     if not renamed:
         return
