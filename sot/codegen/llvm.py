@@ -14,6 +14,7 @@ from sot.codegen.target import Target
 
 I1, I8, I16, I32, I64, F32, F64, PTR = "i1", "i8", "i16", "i32", "i64", "float", "double", "ptr"
 BITS = {I1: 1, I8: 8, I16: 16, I32: 32, I64: 64, "i128": 128, "half": 16, F32: 32, F64: 64, PTR: 64}
+_MOST_HALF_LANES = 8  # LLVM aborts on a strict cast to halves that is wider than the x86 instruction.
 _MANGLED = {F32: "f32", F64: "f64", "half": "f16", PTR: "p0"}
 _RARELY = '!prof !{!"branch_weights", i32 1, i32 4000}'
 _STRICT = 'metadata !"fpexcept.strict"'
@@ -363,6 +364,10 @@ class Emitter:
         return self.intrinsic(f"experimental.constrained.{name}", *operands, extra=extra)
 
     def strict_cast(self, name: str, value: Reg, kind: str) -> Reg:
+        if kind == "half" and value.lanes > _MOST_HALF_LANES:
+            parts = (range(value.lanes // 2), range(value.lanes // 2, value.lanes))
+            low, high = (self.strict_cast(name, self.shuffle(value, None, part), kind) for part in parts)
+            return self.shuffle(low, high, range(value.lanes))
         suffix = f"{mangle(kind, value.lanes)}.{mangle(value.kind, value.lanes)}"
         extra = [_NEAREST, _STRICT] if name == "fptrunc" else [_STRICT]
         return self.raw_intrinsic(

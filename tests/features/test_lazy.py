@@ -206,6 +206,10 @@ def test_keys_can_be_renamed_by_patterns(rename):
     checked(lambda p: {rename(key): value for key, value in p.items()}, {"h.0.w": ramp(2), "bias": ramp(3)})
 
 
+def test_wide_casts_to_half():
+    checked(lambda p: [np.concatenate(p).T.astype(np.float16)], [ramp(64, 1024) / 7] * 2)
+
+
 def test_only_extents_that_depend_on_data_are_none():
     def fn(p):
         w = p[0]
