@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from importlib import resources
 
-from sot.compiler import Segment
+from sot.compiler import Compiler, Segment
 from sot.graph.printer import format_graph
 from sot.reports.findings import Listing, Recompile
 from sot.reports.markup import Markup, tag
 from sot.reports.picture import picture
+from sot.reports.printing import STAGES
 from sot.reports.summary import TIME_HEADINGS, Summary, duration
 
 _HEAD = Markup(
@@ -39,9 +40,13 @@ def _recompile(recompile: Recompile) -> Markup:
     return tag("li", tag("code", recompile.cause), cost, tag("div", f"hint: {recompile.hint}"))
 
 
-def _stages(segment: Segment, expand: tuple[int, ...] | None) -> Iterator[Markup]:
-    for name, graph in (("tracing", segment.traced), ("all passes", segment.graph)):
-        yield tag("details", tag("summary", f"IR after {name}"), tag("pre", format_graph(graph)))
+def _stages(compiler: Compiler, segment: Segment) -> Iterator[Markup]:
+    before = ""
+    for name in STAGES:
+        text = format_graph(compiler.graph_after(segment, name))
+        title = tag("summary", f"IR after {name}", tag("small", "unchanged" if text == before else ""))
+        yield tag("details", title, tag("pre", text))
+        before = text
 
 
 def _section(summary: Summary) -> Iterator[Markup]:
@@ -54,12 +59,13 @@ def _section(summary: Summary) -> Iterator[Markup]:
         yield tag("div", *_source(listing), class_="source")
     if summary.recompiles:
         yield from (tag("h2", "Recompiles"), tag("ul", *map(_recompile, summary.recompiles)))
-    if summary.segments:
+    segments = summary.compiler.segments
+    if segments:
         yield tag("h2", "Graphs")
-    for number, segment in enumerate(summary.segments, 1):
-        title = tag("summary", f"Graph {number} of {len(summary.segments)}")
+    for number, segment in enumerate(segments, 1):
+        title = tag("summary", f"Graph {number} of {len(segments)}")
         state = {"open": ""} if number == 1 else {}
-        yield tag("details", title, picture(segment.graph), *_stages(segment, summary.expand), **state)
+        yield tag("details", title, picture(segment.graph), *_stages(summary.compiler, segment), **state)
 
 
 def fragment(summaries: Sequence[Summary]) -> Markup:

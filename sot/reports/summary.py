@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Sequence
 
-from sot.compiler import Compiler, Segment
+from sot.compiler import Compiler
 from sot.reports import findings
 from sot.reports.findings import Listing, Recompile
 from sot.reports.timing import Region
@@ -21,8 +21,7 @@ class Summary:
     listings: list[Listing]
     recompiles: list[Recompile]
     times: list[tuple[str, ...]]  # Rows under TIME_HEADINGS.
-    segments: list[Segment]
-    expand: tuple[int, ...] | None
+    compiler: Compiler
 
 
 def duration(seconds: float) -> str:
@@ -59,6 +58,5 @@ def summarize(
         listings=findings.listings(compiler),
         recompiles=recompiles,
         times=[_time_row(region) for region in regions],
-        segments=list(compiler.segments),
-        expand=compiler.options.expand,
+        compiler=compiler,
     )

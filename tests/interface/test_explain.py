@@ -11,6 +11,7 @@ import pytest
 
 import sot
 from sot.frontend.signals import Reason
+from sot.passes.pipeline import PASSES
 from tests.interface.support import ROOT
 
 
@@ -144,7 +145,8 @@ def report(backend):
 def assert_is_inert_and_complete(page):
     assert {"svg", "table", "pre"} <= page.tags and not {"script", "img", "link"} & page.tags
     assert not {"src", "href", "id"} & page.attributes
-    assert all(text in page.text for text in ('<script>document.title = "ran"', "<b id=name>", "IR after tracing"))
+    assert all(text in page.text for text in ('<script>document.title = "ran"', "<b id=name>"))
+    assert all(f"IR after {name}" in page.text for name in ("tracing", *PASSES))
 
 
 def test_the_page_and_the_notebook_cell_keep_source_as_text(report):
