@@ -58,7 +58,7 @@ def capture(
     """`strict` says that a floating-point condition may raise; `abandon` hands the frame straight to CPython."""
     lessons = Lessons(abandon=abandon)
     for _ in range(_MOST_RESTARTS):
-        t = Trace(values, history, lessons)
+        t = Trace(values, history, lessons, strict)
         exits = Exits(t, point_for, strict)
         try:
             if start.shape:

@@ -41,6 +41,7 @@ from sot.graph.ir import Block, Value
 from sot.graph.sizes import Derived, Dim, Size, Symbol
 from sot.graph.types import NUMPY_NUMBERS, OBJECT, Array, Object, Scalar, Type, integer
 from sot.ops import dispatch
+from sot.ops.rules.indexing import MAKERS
 
 SMALL_EXTENT = 32  # Up to here an extent is static, until it is seen to change.
 LONGEST_TRACKED = 256  # The items of a longer container are not tracked one by one.
@@ -51,7 +52,7 @@ _DESCRIPTORS = (
     *(types.MethodDescriptorType, types.WrapperDescriptorType, types.ClassMethodDescriptorType),
     *(types.MemberDescriptorType, types.GetSetDescriptorType, property, classmethod, staticmethod),
 )
-_IMMUTABLE = (np.finfo, np.iinfo, type(np.s_), re.Pattern, types.UnionType)
+_IMMUTABLE = (np.finfo, np.iinfo, type(np.s_), re.Pattern, types.UnionType, *MAKERS)
 GETTERS = (operator.itemgetter, operator.attrgetter, operator.methodcaller)
 _ATOMS = (str, bytes, bool, int, float, complex, type(None), types.EllipsisType, *NUMPY_NUMBERS)
 _SINGLETONS = (type(None), bool, types.NotImplementedType)

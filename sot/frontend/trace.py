@@ -56,7 +56,8 @@ class Lessons:
 
 
 class Trace:
-    def __init__(self, arguments: tuple[Any, ...], history: History, lessons: Lessons) -> None:
+    def __init__(self, arguments: tuple[Any, ...], history: History, lessons: Lessons, strict: bool) -> None:
+        self.strict = strict  # A floating-point condition may raise.
         self.graph = Block()
         self.examples = Examples(arguments)
         self.history, self.lessons = history, lessons

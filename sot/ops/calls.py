@@ -38,6 +38,32 @@ class Call(Op, name="call"):
 
 
 @dataclasses.dataclass(frozen=True)
+class Refer(Op, name="refer"):
+    """Leaves a rare case of a decomposed function to NumPy. Native code has only to check that the case is absent.
+
+    Takes the array to overwrite with the result (if `overwrites`), an int that is 0 in the usual case, and then the
+    arguments of `function`.
+    """
+
+    function: Callable[..., Any]
+    overwrites: bool = False
+    effects = Effect.READS | Effect.RAISES
+
+    def infer(self, facts: Inference, *operands: Value) -> Sequence[Type]:
+        facts.require(operands[self.overwrites].size, 1)
+        facts.effects |= Effect.WRITES if self.overwrites else Effect.NONE
+        return ()
+
+    def python(self, names: Any, *operands: str) -> str:
+        trouble, *arguments = operands[self.overwrites :]
+        call = spell(names, self.function, arguments)
+        return f"{trouble} and " + (f"{operands[0]}.__setitem__(..., {call})" if self.overwrites else call)
+
+    def written(self, node: Node) -> Sequence[Value]:
+        return node.operands[: self.overwrites]
+
+
+@dataclasses.dataclass(frozen=True)
 class Pack(Op, name="pack"):
     """A new tuple, list, set or slice; or a dict, from keys and values in turn."""
 

@@ -26,7 +26,7 @@ class Entry:
 
 
 _SHARES = Entry(fresh=False)
-_MUTATES = Entry(effects=NUMPY_CALL | Effect.WRITES)
+_MUTATES = Entry(fresh=False, effects=NUMPY_CALL | Effect.WRITES)
 _DRAWS = NUMPY_CALL | Effect.PYTHON
 
 _FUNCTIONS: dict[str, Entry] = {
@@ -39,7 +39,7 @@ _FUNCTIONS: dict[str, Entry] = {
     "searchsorted ndarray.searchsorted": Entry(shapes.like_second),
     "unique unique_values": Entry(shapes.unique),
     "median nanmedian nanargmax nanargmin": Entry(shapes.reduced),
-    "percentile quantile nanpercentile nanquantile": Entry(shapes.quantiles),
+    "percentile quantile": Entry(shapes.quantiles),
     "histogram": Entry(shapes.histogram, fresh=False),
     "histogram_bin_edges": Entry(shapes.bin_edges, fresh=False),
     "linspace logspace geomspace": Entry(shapes.spaced),
@@ -74,8 +74,8 @@ _FUNCTIONS: dict[str, Entry] = {
     """array_split asarray_chkfinite ascontiguousarray asfortranarray atleast_3d broadcast_arrays dsplit histogram2d ix_
     polyder polyint require rollaxis rot90 trim_zeros unstack vsplit linalg.diagonal linalg.lstsq ndarray.view
     lib.stride_tricks.as_strided""": _SHARES,
-    """frombuffer histogramdd poly polydiv polymul real_if_close roots linalg.eig linalg.eigvals ndarray.tobytes
-    ndarray.tolist""": Entry(fresh=False, typed=False),
+    """frombuffer histogramdd nanpercentile nanquantile poly polydiv polymul real_if_close roots linalg.eig
+    linalg.eigvals ndarray.tobytes ndarray.tolist""": Entry(fresh=False, typed=False),
     "place put put_along_axis putmask ndarray.partition ndarray.put ndarray.sort": _MUTATES,
 }
 
@@ -89,7 +89,6 @@ _SHARED_DRAWS: dict[str, Callable[..., Any]] = {
     "dirichlet": partial(shapes.drawn_vectors, 1),
     "multivariate_normal": partial(shapes.drawn_vectors, 2),
     "multinomial": shapes.unknown,
-    "permutation": shapes.permuted,
 }
 _RANDOM: dict[str, Entry] = {
     **{
@@ -99,7 +98,9 @@ _RANDOM: dict[str, Entry] = {
     },
     "Generator.integers RandomState.randint": Entry(partial(shapes.drawn, 2), effects=_DRAWS),
     "Generator.choice RandomState.choice": Entry(shapes.chosen, fresh=False, effects=_DRAWS),
-    "Generator.permuted": Entry(shapes.permuted, effects=_DRAWS),
+    "Generator.permuted Generator.permutation RandomState.permutation": Entry(
+        shapes.permuted, fresh=False, effects=_DRAWS
+    ),
     "RandomState.random_sample": Entry(partial(shapes.drawn, 0), effects=_DRAWS),
     "RandomState.rand RandomState.randn": Entry(shapes.drawn_by_extents, effects=_DRAWS),
     "Generator.shuffle RandomState.shuffle": Entry(effects=_DRAWS | Effect.WRITES),

@@ -18,9 +18,9 @@ from sot.graph.types import OBJECT, Object, Scalar, Type
 from sot.ops import catalogue, examples, rehearsal, scalars
 from sot.ops.calls import Call
 from sot.ops.catalogue import Entry
-from sot.ops.rules import indexing, statistics, ufuncs
+from sot.ops.rules import indexing, reductions, ufuncs
 from sot.ops.scalars import Apply
-from sot.ops.spelling import PLAIN_OF_IN_PLACE
+from sot.ops.spelling import OPERATORS, PLAIN_OF_IN_PLACE
 from sot.ops.symbolic import RULES, NotConstant, Stage, is_array, leaves
 
 _MATH = """acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh degrees erf erfc exp exp2 expm1 fabs floor
@@ -43,8 +43,8 @@ def _decline(ufunc: np.ufunc, g: Stage) -> None:
 
 
 _UFUNC_METHODS: dict[str, Callable[..., Any]] = {
-    "reduce": statistics.reduce,
-    "accumulate": statistics.accumulate,
+    "reduce": reductions.reduce,
+    "accumulate": reductions.accumulate,
     "outer": ufuncs.outer,
     "at": indexing.at,
     "reduceat": _decline,
@@ -60,10 +60,10 @@ def _rule(function: Any) -> Callable[..., Any] | None:
     if function in RULES:
         return RULES[function]
     if _is_numpy_ufunc(function):
-        return lambda g, *args, **kwargs: ufuncs.call_ufunc(g, function, *args, **kwargs)
+        return functools.partial(ufuncs.call_ufunc, function)
     method = catalogue.ufunc_method(function)
     if method in _UFUNC_METHODS and _is_numpy_ufunc(function.__self__):
-        return lambda g, *args, **kwargs: _UFUNC_METHODS[method](g, function.__self__, *args, **kwargs)
+        return functools.partial(_UFUNC_METHODS[method], function.__self__)
     if function in SCALAR_FUNCTIONS or function in (min, max):
         return functools.partial(_apply, function)
     return None
@@ -85,19 +85,37 @@ def is_known(function: Any) -> bool:
 def dispatch(g: Stage, function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
     if function in (min, max) and not any(leaves(tuple(args))):
         return function(*args)
-    if body := _rule(function):
-        try:
-            with g.builder.all_or_nothing():
-                return body(g, *args, **kwargs)
-        except NotConstant:
+    try:
+        return _decompose(g, function, args, kwargs)
+    except NotConstant:
+        raise
+    except Unsupported:
+        entry = _entry(function)
+        if entry is None or g.in_rule:
             raise
-        except (Unsupported, TypeError, ValueError, AttributeError):
-            pass  # NumPy itself gives the result, or words the error.
-    entry = _entry(function)
-    if entry is None:
-        raise Unsupported("not in the table")
     with g.builder.all_or_nothing():
         return _keep_call(g, function, entry, args, kwargs)
+
+
+def _decompose(g: Stage, function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
+    body = _rule(function)
+    if body is None:
+        raise Unsupported("no rule")
+    position, start = g.builder.position, len(g.builder.block.nodes)
+    is_strict = g.is_strict or (position is not None and "raise" in dict(position.errstate).values())
+    must_not_warn = is_strict and not g.in_rule and not _is_primitive(function)
+    with g.running_rule(True):
+        result = _attempt(body, g, args, kwargs)
+        if must_not_warn and any(Effect.WARNS in node.effects for node in g.builder.block.nodes[start:]):
+            raise Unsupported("a FloatingPointError would name the wrong ufunc")
+    return result
+
+
+def _is_primitive(function: Any) -> bool:
+    """Whether the nodes that a function becomes make the same call, and so report in the same words."""
+    is_operator = function in (*OPERATORS, *PLAIN_OF_IN_PLACE, operator.matmul, operator.setitem, min, max)
+    is_ufunc = isinstance(function, np.ufunc) and function.nout == 1
+    return is_operator or is_ufunc or isinstance(function, type) or function in SCALAR_FUNCTIONS
 
 
 def _attempt(body: Callable[..., Any], g: Stage, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:

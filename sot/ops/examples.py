@@ -70,10 +70,12 @@ class _Call:
     def settings(self) -> Iterator[_Setting]:
         """Small values first. The function may relate its sizes in a way that only the real ones satisfy."""
         dims = list(dict.fromkeys([*self._extents, *self._ints]))
-        distinct = {dim: _STAND_IN + at for at, dim in enumerate(dims)}
-        equal = dict.fromkeys(dims, _STAND_IN)
-        inside = {**equal, **{dim: 1 for dim in self._ints if dim not in self._extents}}
         estimates = {dim: sizes.estimate_of(dim) for dim in dims}
+        loose = [dim for dim in self._ints if dim not in self._extents]
+        small = {dim: estimates[dim] for dim in loose if abs(estimates[dim]) < _STAND_IN}  # An axis, perhaps.
+        distinct = {dim: _STAND_IN + at for at, dim in enumerate(dims)} | small
+        equal = dict.fromkeys(dims, _STAND_IN) | small
+        inside = equal | dict.fromkeys(loose, 1)
         for choice in (distinct, equal, inside, estimates) if dims else ({},):
             yield from (_Setting(choice, fill) for fill in _FILLS)
 
@@ -129,7 +131,15 @@ def _array(type_: Array, setting: _Setting) -> np.ndarray:
         array[...] = 1 / max(array.size, 1)  # A distribution.
     if type_.dtype.kind in "biufc" and array.ndim >= 2 and setting.fill == 1:
         array[...] = np.eye(*array.shape[-2:])  # Invertible and positive definite.
-    return array
+    return array if type_.is_dense() else _with_gaps(array, type_)
+
+
+def _with_gaps(array: np.ndarray, type_: Array) -> np.ndarray:
+    """A copy that is not contiguous, and is broadcast along the same axes as an array of this type."""
+    spread = np.empty_like(array, shape=[2 * extent for extent in array.shape])[(slice(None, None, 2),) * array.ndim]
+    spread[...] = array
+    strides = [0 if known == 0 else stride for known, stride in zip(type_.strides, spread.strides, strict=True)]
+    return np.lib.stride_tricks.as_strided(spread, strides=strides)
 
 
 def _is_random_source(cls: type) -> bool:

@@ -48,11 +48,13 @@ def broadcast_onto(facts: Inference, shape: Sequence[Dim], target: Sequence[Dim]
 
 
 def iteration_order(ndim: int, operands: Iterable[Type]) -> tuple[int, ...]:
-    """The order in which NumPy's iterator walks broadcast operands, and lays out its output.
+    """The order in which NumPy's iterator walks broadcast operands, and lays out its output."""
+    arrays = [type_ for type_ in operands if isinstance(type_, Array)]
+    return agreed_order(ndim, [[axis + ndim - array.ndim for axis in array.stepping_order] for array in arrays])
 
-    An axis moves inwards past another only if all operands that step along both agree.
-    """
-    orders = [[axis + ndim - t.ndim for axis in t.stepping_order] for t in operands if isinstance(t, Array)]
+
+def agreed_order(ndim: int, orders: Sequence[Sequence[int]]) -> tuple[int, ...]:
+    """C order, but an axis moves inwards past another if all of the `orders` that have both agree on that."""
     inner_first: list[int] = []
     for axis in reversed(range(ndim)):
         place = len(inner_first)
@@ -134,6 +136,7 @@ def convert(facts: Inference, value: Value, dtype: np.dtype) -> None:
     """Note what can happen when NumPy converts an operand to `dtype`."""
     if isinstance(value, Constant):
         try:
+            cast_effects(np.dtype(type(value.value)), dtype)
             with np.errstate(all="raise", under="ignore"):
                 np.array(value.value, dtype=dtype)
         except (TypeError, ValueError, ArithmeticError, Warning) as error:
@@ -141,6 +144,8 @@ def convert(facts: Inference, value: Value, dtype: np.dtype) -> None:
         return
     for key in promotion_keys(value.type):
         facts.effects |= cast_effects(np.dtype(key), dtype)
+        if isinstance(value.type, Scalar) and dtype.kind in "iu" and key is not int and not np.can_cast(key, dtype):
+            facts.effects |= Effect.RAISES  # A scalar is converted through a Python int, which refuses a NaN.
         if key is int:
             limits = np.iinfo(dtype if dtype.kind in "iu" else INT64)
             size = getattr(value.type, "size", None)

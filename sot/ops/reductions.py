@@ -40,9 +40,11 @@ def _accumulator_dtype(facts: Inference, method: Callable[..., Any], source: Arr
     ufunc = method.__self__  # type: ignore[attr-defined]
     if ufunc not in COMBINERS or not inference.is_numeric(source.dtype):
         raise Unsupported("not a numeric reduction")
+    if dtype is not None:
+        inference.cast_effects(source.dtype, dtype)  # Declines a cast that would warn in the probe below.
     try:
         result = method(np.ones(1, source.dtype), dtype=dtype).dtype
-    except (TypeError, Warning) as error:
+    except TypeError as error:
         raise Unsupported(str(error)) from None
     rounds = ufunc in (np.add, np.multiply)
     if not inference.is_numeric(result) or result == np.float16 or (result.kind == "c" and not rounds):
@@ -67,21 +69,26 @@ def _result_type(domain: Domain, dtype: np.dtype, keep_order: bool = True) -> Ty
 
 @dataclasses.dataclass(frozen=True)
 class Reduce(Reduction, name="reduce"):
-    """`ufunc.reduce`. A second operand is the mask that `where` takes."""
+    """`ufunc.reduce`. A second operand is the mask that `where` takes.
+
+    If `seeded`, it starts from the neutral element, so that even a ufunc with no identity may meet no terms.
+    """
 
     ufunc: np.ufunc
     axes: tuple[int, ...]
     keepdims: bool = False
     dtype: np.dtype | None = None
+    seeded: bool = False
 
     def infer(self, facts: Inference, array: Value, *mask: Value) -> Type:
         dtype = _accumulator_dtype(facts, self.ufunc.reduce, array.array, self.dtype)
-        if self.ufunc.identity is None:
+        needs_terms = self.ufunc.identity is None and not self.seeded
+        if needs_terms:
             for axis in self.axes:
                 facts.require(array.array.shape[axis] - 1)
         domain = _domain(array.array, self.axes, self.keepdims)
         for where in mask:
-            if where.array.dtype != BOOL or where.array.ndim > array.array.ndim or self.ufunc.identity is None:
+            if where.array.dtype != BOOL or where.array.ndim > array.array.ndim or needs_terms:
                 raise Unsupported("not a mask for this reduction")
             inference.broadcast_onto(facts, where.array.shape, array.array.shape)
             domain = domain._replace(order=inference.iteration_order(array.array.ndim, [array.type, where.type]))
@@ -89,8 +96,11 @@ class Reduce(Reduction, name="reduce"):
         return _result_type(domain, dtype)
 
     def python(self, names: Any, array: str, *mask: str) -> str:
-        arguments = [array, repr(self.axes), names.of(self.dtype), "None", repr(self.keepdims), *mask]
-        return spell(names, self.ufunc.reduce, arguments, ["where"] if mask else [])
+        arguments = [array, repr(self.axes), names.of(self.dtype), "None", repr(self.keepdims)]
+        if self.seeded:
+            assert self.dtype is not None
+            arguments.append(names.of(neutral_element(self.ufunc, self.dtype)))
+        return spell(names, self.ufunc.reduce, [*arguments, *mask], ["where"] if mask else [])
 
     def domain(self, node: Node) -> Domain:
         return node.detail
@@ -184,7 +194,19 @@ class Contract(Reduction, name="contract"):
             tuple(extents.values()), tuple(map(labels.index, order)), tuple(map(labels.index, output))
         )
         facts.effects |= Effect.WARNS if dtype.kind in "fc" else Effect.NONE
-        return _result_type(facts.detail, dtype, keep_order=False)
+        return inference.array_or_scalar(dtype, [extents[label] for label in output], self._result_order(arrays))
+
+    def _result_order(self, arrays: Sequence[Array]) -> list[int]:
+        """The axes that NumPy iterates over follow the operands: all for einsum, and else those of the stack."""
+        inputs, output = self._labels
+        summed = sorted(set("".join(inputs)) - set(output))
+        free = [label for label in (*output, *summed) if self.function is np.einsum or label.isupper()]
+        orders = [
+            [free.index(labels[axis]) for axis in array.stepping_order if labels[axis] in free]
+            for labels, array in zip(inputs, arrays, strict=True)
+        ]
+        outer = [axis for axis in inference.agreed_order(len(free), orders) if axis < len(output)]
+        return [*outer, *range(len(outer), len(output))]
 
     def _loop_order(self, arrays: Sequence[Array], extents: dict[str, Dim]) -> list[str]:
         """The result's axes outside the summed ones, unless the one large operand is laid out otherwise."""

@@ -78,6 +78,7 @@ def window(g: Stage, M: Any, beta: Any = None) -> Shape:
 
 
 def spaced(g: Stage, start: Any, stop: Any, num: Any = 50, *args: Any, **kwargs: Any) -> Shape:
+    need(not _shape(start) and not _shape(stop))
     return (g.size(num),)
 
 

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import dataclasses
+import operator
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -19,6 +21,15 @@ from sot.ops.inference import BOOL, INT64
 from sot.ops.spelling import spell, spell_tuple
 
 
+def renumbered(axes: tuple[int, ...], action: Any, array: np.ndarray, indices: tuple[Any, ...], *values: Any) -> Any:
+    """`action(array, indices, *values)`, where an IndexError calls the leading axes by the numbers in `axes`."""
+    try:
+        return action(array, indices, *values)
+    except IndexError as error:
+        error.args = (re.sub(r"(?<=for axis )\d+", lambda number: str(axes[int(number[0])]), str(error)),)
+        raise
+
+
 @dataclasses.dataclass(frozen=True)
 class Indexed(Op):
     """Indexes the leading axes of its first operand with integer arrays, which are its last operands.
@@ -26,6 +37,8 @@ class Indexed(Op):
     The node's detail is the shape of the selection: that of the broadcast indices, then the axes left over.
     """
 
+    # The numbers that these axes had in the user's array, if it was transposed to bring them to the front.
+    axes: tuple[int, ...] = dataclasses.field(default=(), kw_only=True)
     first_index = 1
 
     def indices(self, node: Node) -> list[Value]:
@@ -38,6 +51,9 @@ class Indexed(Op):
         facts.effects |= Effect.RAISES
         facts.detail = (*inference.broadcast(facts, inference.shapes(indices)), *array.shape[len(indices) :])
         return facts.detail
+
+    def _spell_renumbered(self, names: Any, action: Any, array: str, indices: Sequence[str], *values: str) -> str:
+        return spell(names, renumbered, [repr(self.axes), names.of(action), array, spell_tuple(indices), *values])
 
     def index_shape(self, node: Node) -> tuple[Dim, ...]:
         return node.detail[: len(node.detail) - (node.operands[0].array.ndim - len(self.indices(node)))]
@@ -60,13 +76,26 @@ class Indexed(Op):
         return bad
 
 
+def _selection_order(source: Array, indices: Sequence[Value], taken: int, ndim: int) -> list[int]:
+    """NumPy lays out the axes of the indices outermost, then those that are left in the order of the source."""
+    left = [axis - taken for axis in source.order if axis >= taken]
+    rank = ndim - len(left)
+    is_plain = all(extent == 1 for extent in source.shape[taken:])
+    leading = inference.iteration_order(rank, [index.type for index in indices] if is_plain else [])
+    return [*leading, *(rank + axis for axis in left)]
+
+
 class Gather(Indexed, Pointwise, name="gather"):
     """`array[i, j, ...]`, where at least one index is an array."""
 
     def infer(self, facts: Inference, array: Value, *indices: Value) -> Type:
-        return Array.dense(array.array.dtype, self._selection(facts, array.array, indices))
+        source = array.array
+        shape = self._selection(facts, source, indices)
+        return Array.dense(source.dtype, shape, _selection_order(source, indices, len(indices), len(shape)))
 
     def python(self, names: Any, array: str, *indices: str) -> str:
+        if self.axes:
+            return self._spell_renumbered(names, operator.getitem, array, indices)
         return f"{array}[{', '.join(indices)}]"
 
     def element(self, node: Node, e: Elements, index: Index) -> Element:
@@ -99,6 +128,9 @@ class Scatter(Indexed, name="scatter"):
         return ()
 
     def python(self, names: Any, array: str, values: str, *indices: str) -> str:
+        if self.axes:
+            action = self.ufunc.at if self.ufunc else operator.setitem
+            return self._spell_renumbered(names, action, array, indices, values)
         if self.ufunc:
             return spell(names, self.ufunc.at, [array, spell_tuple(indices) if indices[1:] else indices[0], values])
         return f"{array}[{', '.join(indices)}] = {values}"
@@ -130,7 +162,9 @@ class Compress(Op, name="compress"):
     effects = Effect.READS
 
     def infer(self, facts: Inference, array: Value, mask: Value, count: Value) -> Type:
-        return Array.dense(array.array.dtype, _selected_shape(facts, array.array, mask.array, count))
+        source = array.array
+        shape = _selected_shape(facts, source, mask.array, count)
+        return Array.dense(source.dtype, shape, _selection_order(source, [], mask.array.ndim, len(shape)))
 
     def python(self, names: Any, array: str, mask: str, count: str) -> str:
         return f"{array}[{mask}]"

@@ -2,20 +2,24 @@
 
 from __future__ import annotations
 
+import contextlib
+import dataclasses
+import functools
 import operator
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
 
 from sot.graph import sizes
 from sot.graph.builder import Builder
-from sot.graph.ir import Constant, Op, Unsupported, Value
+from sot.graph.control import If, Yield
+from sot.graph.ir import Block, Constant, Node, Op, Unsupported, Value
 from sot.graph.sizes import Dim
 from sot.graph.types import Array, Scalar, shape_of
 from sot.ops import inference
-from sot.ops.calls import Pack
-from sot.ops.scalars import Extent
+from sot.ops.calls import Pack, Refer
+from sot.ops.scalars import Extent, Narrow, Surprise, classes_of
 from sot.ops.spelling import OPERATORS, PLAIN_OF_IN_PLACE
 
 Rule = TypeVar("Rule", bound=Callable[..., Any])
@@ -39,18 +43,77 @@ def rule(*functions: Any) -> Callable[[Rule], Rule]:
     return register
 
 
-class Stage:
-    """Where rules run. The front end supplies `fix`, which turns a scalar into a constant if it can guard it."""
+def rule_for_each(table: Mapping[Any, Any]) -> Callable[[Rule], Rule]:
+    """Declare one rule for several functions. Before the Stage, it takes what `table` holds for the function."""
 
-    def __init__(self, builder: Builder, fix: Callable[[Value], Value], dispatch: Callable[..., Any]) -> None:
-        self.builder = builder
-        self.rehearses = False  # Whether to make a call at full size, if only that gives its result's shape.
-        self._fix = fix
-        self._dispatch = dispatch
+    def register(body: Rule) -> Rule:
+        RULES.update({function: functools.partial(body, variant) for function, variant in table.items()})
+        return body
+
+    return register
+
+
+@dataclasses.dataclass
+class Stage:
+    """Where rules run."""
+
+    builder: Builder
+    fix: Callable[[Value], Value]  # Turns a scalar into a constant, if a guard can hold it fixed.
+    dispatch: Callable[..., Any]
+    is_strict: bool = False  # A floating-point condition may raise.
+    can_resume: Callable[[], bool] = bool  # Whether CPython could take over at the present instruction.
+    rehearses: bool = False  # Whether to make a call at full size, if only that gives its result's shape.
+    in_rule: bool = False
 
     def call(self, function: Any, /, *args: Any, **kwargs: Any) -> Any:
-        """`function(*args, **kwargs)`, by its rule if that applies, else as a NumPy call in the graph."""
-        return self._dispatch(self, function, args, kwargs)
+        """`function(*args, **kwargs)`, by its rule if that applies, else as a NumPy call in the graph.
+
+        Inside a rule there is no such fallback, since an inner call would fail in words that are not the outer one's.
+        """
+        return self.dispatch(self, function, args, kwargs)
+
+    def call_or_keep(self, function: Any, /, *args: Any, **kwargs: Any) -> Any:
+        """An inner call that may stay a call, as NumPy makes the very same one."""
+        with self.running_rule(False):
+            return self.call(function, *args, **kwargs)
+
+    @contextlib.contextmanager
+    def running_rule(self, in_rule: bool) -> Iterator[None]:
+        outer, self.in_rule = self.in_rule, in_rule
+        try:
+            with self.builder.all_or_nothing():
+                yield
+        finally:
+            self.in_rule = outer
+
+    @contextlib.contextmanager
+    def certainly(self) -> Iterator[None]:
+        """Decline unless all that happens inside is proved to fit, for NumPy would word a misfit otherwise."""
+        start = len(self.builder.block.nodes)
+        yield
+        if any(node.checks for node in self.builder.block.nodes[start:]):
+            raise Unsupported("a size may not fit")
+
+    def choose(self, condition: Any, if_true: Sequence[Any], if_false: Sequence[Any]) -> list[Any]:
+        """One of two lists of scalars."""
+        if not isinstance(condition, Symbolic):
+            return list(if_true if condition else if_false)
+        arms = [[self.value(x) for x in arm] for arm in (if_true, if_false)]
+        types = [Scalar.of(*classes_of(a), *classes_of(b)) for a, b in zip(*arms, strict=True)]
+        node = Node(If(), [condition.value], types, [Block(nodes=[Node(Yield(), arm)]) for arm in arms])
+        return [self.wrap(result) for result in self.builder.append(node).results]
+
+    def refer(self, trouble: Any, function: Any, *args: Any, into: Any = None) -> None:
+        """Where `trouble` is true, call `function` for its error or its warning, and to overwrite `into`."""
+        flag = self.call(int, trouble) if isinstance(trouble, Symbolic) else int(trouble)
+        if self.size(flag) != 0:
+            self.emit(Refer(function, into is not None), *([] if into is None else [into]), flag, *args)
+
+    def expect(self, condition: Any) -> None:
+        """Bet on a condition that the result's type rests on. Where it fails, CPython makes the whole call."""
+        if not isinstance(condition, Symbolic) or not self.can_resume():
+            raise Unsupported("cannot bet on this")
+        self.emit(Narrow((bool,), (Surprise,)), *self.choose(condition, [True], [None]))
 
     def emit(self, op: Op, *operands: Any) -> Any:
         return self.wrap(self.builder.emit(op, *map(self.value, operands)))
@@ -69,15 +132,13 @@ class Stage:
 
     def constant(self, item: Any) -> Any:
         """`item`, with each scalar in it fixed at its present value."""
-        if type(item) in (tuple, list):
-            return type(item)(map(self.constant, item))
-        item = self.constant_if_known(item)
-        if isinstance(item, Symbolic):
-            raise NotConstant(item.value)
+        item = map_leaves(self.constant_if_known, item)
+        for unknown in leaves(item):
+            raise NotConstant(unknown.value)
         return item
 
     def constant_if_known(self, item: Any) -> Any:
-        return self.wrap(self._fix(item.value)) if isinstance(item, Symbolic) else item
+        return self.wrap(self.fix(item.value)) if isinstance(item, Symbolic) else item
 
     def size(self, item: Any) -> Dim:
         return item if isinstance(item, sizes.Size) else self.value(item).size
@@ -115,6 +176,8 @@ def map_leaves(function: Callable[[Symbolic], Any], item: Any) -> Any:
 
 
 class Symbolic:
+    """A value of the graph, on which operators, NumPy's functions and an array's methods all call the Stage."""
+
     def __init__(self, stage: Stage, value: Value) -> None:
         self.stage, self.value = stage, value
 
@@ -147,7 +210,7 @@ class Symbolic:
         return self.stage.call(np.transpose, self)
 
     def __getattr__(self, name: str) -> Any:
-        method = getattr(np.ndarray, name) if not name.startswith("_") else None
+        method = None if name.startswith("_") else getattr(np.ndarray, name, None)
         if not callable(method):
             raise AttributeError(name)
         return lambda *args, **kwargs: self.stage.call(method, self, *args, **kwargs)

@@ -38,9 +38,10 @@ def checked_position(facts: Inference, index: Value, extent: Dim) -> Dim:
     return position
 
 
-def slice_range(facts: Inference, start: Value, stop: Value, step: int, extent: Dim) -> tuple[Dim, Dim]:
+def slice_range(facts: Inference, start: Value, stop: Value, step: Dim, extent: Dim) -> tuple[Dim, Dim]:
     """The first position and the length of a slice, clamped as Python clamps it."""
-    low, high = (0, extent) if step > 0 else (-1, extent - 1)
+    sign = -1 if isinstance(step, int) and step < 0 else 1
+    low, high = (0, extent) if sign > 0 else (-1, extent - 1)
 
     def clamp(bound: Value, default: Dim) -> Dim:
         if isinstance(bound, Constant) and bound.value is None:
@@ -48,9 +49,9 @@ def slice_range(facts: Inference, start: Value, stop: Value, step: int, extent: 
         position = sizes.wrap(bound.size, extent, facts.assume)
         return sizes.minimum(sizes.maximum(position, low, facts.assume), high, facts.assume)
 
-    first, end = (clamp(start, low), clamp(stop, high)) if step > 0 else (clamp(start, high), clamp(stop, low))
-    span = sizes.maximum((end - first) * (1 if step > 0 else -1), 0, facts.assume)
-    return first, sizes.floordiv(span + (abs(step) - 1), abs(step))
+    first, end = (clamp(start, low), clamp(stop, high)) if sign > 0 else (clamp(start, high), clamp(stop, low))
+    span = sizes.maximum((end - first) * sign, 0, facts.assume)
+    return first, sizes.floordiv(span + (step * sign - 1), step * sign)
 
 
 class Window(NamedTuple):
@@ -64,7 +65,8 @@ class Window(NamedTuple):
 class Subscript(View, name="subscript"):
     """Basic indexing. `pattern` has "i" for an int operand, None for a new axis, and the step for a slice.
 
-    A slice takes two operands, its start and its stop, each an int or None.
+    A slice takes two operands, its start and its stop, each an int or None. With "s" for its step, a third operand
+    gives that, which must be known to be positive.
     """
 
     pattern: tuple[Any, ...]
@@ -81,11 +83,12 @@ class Subscript(View, name="subscript"):
             elif entry == "i":
                 starts.append(checked_position(facts, next(remaining), source.shape[next(axes)]))
             else:
-                axis = next(axes)
-                first, length = slice_range(facts, next(remaining), next(remaining), entry, source.shape[axis])
+                axis, start, stop = next(axes), next(remaining), next(remaining)
+                step = next(remaining).size if entry == "s" else entry
+                first, length = slice_range(facts, start, stop, step, source.shape[axis])
                 starts.append(first)
                 shape.append(length)
-                steps.append((axis, entry))
+                steps.append((axis, step))
         facts.detail = Window(tuple(starts), tuple(steps))
         return strided_view(source, shape, steps)
 
@@ -95,7 +98,7 @@ class Subscript(View, name="subscript"):
             if entry is None or entry == "i":
                 yield "None" if entry is None else next(remaining)
             else:
-                yield f"{next(remaining)}:{next(remaining)}:{entry}"
+                yield f"{next(remaining)}:{next(remaining)}:{next(remaining) if entry == 's' else entry}"
 
     def python(self, names: Any, array: str, *operands: str) -> str:
         entries = list(self._entries(operands))
@@ -154,8 +157,9 @@ class Broadcast(View, name="broadcast"):
 
 
 def writable_diagonal(matrix: np.ndarray) -> np.ndarray:
+    matrix.flat[:0] = 0  # Refuses a read-only matrix, in the words of `np.fill_diagonal`.
     view = matrix.diagonal()
-    view.flags.writeable = matrix.flags.writeable
+    view.flags.writeable = True
     return view
 
 
@@ -169,6 +173,7 @@ class Diagonal(View, name="diagonal"):
         source = array.array
         if source.ndim != 2:
             raise Unsupported("not a matrix")
+        facts.effects |= Effect.NONE if self.read_only else Effect.RAISES
         down, across = source.strides
         stride = None if down is None or across is None else down + across
         return Array(source.dtype, (sizes.minimum(source.shape[0], source.shape[1], facts.assume),), (0,), (stride,))
@@ -253,6 +258,31 @@ class Unflatten(View, name="unflatten"):
     source_index = Subscript.source_index
 
 
+def _regrouped(source: Array, shape: Sequence[Dim]) -> Array | None:
+    """The view that a reshape gives, or None where it seems that NumPy has to copy."""
+    axes = [axis for axis in range(source.ndim) if source.shape[axis] != 1]
+    steps: list[tuple[int | None, Dim]] = []
+    first: int | None = None  # The innermost axis of the run of axes that is being shared out.
+    available: Dim = 1
+    taken: Dim = 1
+    for extent in reversed(shape):
+        if extent != 1 and available == taken and axes:
+            first, taken = axes.pop(), 1
+            available = source.shape[first]
+        steps.append((None, 0) if extent == 1 else (first, taken))
+        taken = taken * extent
+        while sizes.exact_quotient(available, taken) is None:
+            if first is None or not axes:
+                return None
+            inner, outer = source.strides[first], source.strides[axes[-1]]
+            if inner is None or outer is None:
+                return Array(source.dtype, tuple(shape), tuple(range(len(shape))), (None,) * len(shape))
+            if outer != inner * available:
+                return None
+            available = available * source.shape[axes.pop()]
+    return strided_view(source, shape, steps[::-1])
+
+
 class Reinterpretation(Op):
     """Shares the memory of its first operand, in a way that no map of indices describes."""
 
@@ -268,7 +298,11 @@ class Reshape(Reinterpretation, name="reshape"):
     effects = Effect.READS
 
     def infer(self, facts: Inference, array: Value, *extents: Value) -> Type:
-        return Array.dense(array.array.dtype, _reshaped(facts, array.array, extents))
+        source = array.array
+        shape = _reshaped(facts, source, extents)
+        if self.ravel or source.is_c_contiguous:
+            return Array.dense(source.dtype, shape)
+        return _regrouped(source, shape) or Array.dense(source.dtype, shape)
 
     def python(self, names: Any, array: str, *extents: str) -> str:
         return f"{array}.ravel()" if self.ravel else f"{array}.reshape({spell_tuple(extents)})"

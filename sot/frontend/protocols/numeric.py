@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 import operator
 from collections.abc import Callable
@@ -36,6 +37,7 @@ from sot.graph.ir import Effect, Unsupported, Value
 from sot.graph.types import BOOL, OBJECT, Object, Scalar
 from sot.ops import dispatch, scalars
 from sot.ops.rehearsal import AlwaysFails
+from sot.ops.rules.indexing import MAKERS
 from sot.ops.scalars import Apply, Narrow, Surprise
 from sot.ops.spelling import COMPARISONS
 from sot.ops.symbolic import NotConstant, Stage, Symbolic, is_scalar, leaves
@@ -51,9 +53,11 @@ class _NotNumeric(Exception):
 
 
 def stage(t: Trace) -> Stage:
-    g = Stage(t.builder, t.fix, dispatch.dispatch)
-    g.rehearses = t.history.is_exhaustive
-    return g
+    return Stage(t.builder, t.fix, dispatch.dispatch, t.strict, functools.partial(_can_resume, t), t.history.is_exhaustive)
+
+
+def _can_resume(t: Trace) -> bool:
+    return not any(isinstance(x, GeneratorVariable) for x in t.state.heap)
 
 
 def _operand(t: Trace, g: Stage, variable: Variable) -> Any:
@@ -62,7 +66,7 @@ def _operand(t: Trace, g: Stage, variable: Variable) -> Any:
             if variable.value.type == OBJECT:
                 raise Reveal("the type of a result")
             return Symbolic(g, variable.value)
-        case Const() if is_value(t, variable) or isinstance(variable.value, type | np.ufunc):
+        case Const() if is_value(t, variable) or isinstance(variable.value, (type, np.ufunc, *MAKERS)):
             return variable.value
         case TupleVariable():
             return tuple(_operand(t, g, field) for field in variable.fields)
@@ -95,7 +99,7 @@ def _expected(t: Trace, value: Value) -> Value:
         return value
     operands = [scalars.classes_of(operand) for operand in value.node.operands]
     usual = {cls for classes in itertools.product(*operands) if (cls := scalars.result_class(operator.pow, classes))}
-    if usual == set(value.type.classes) or any(isinstance(x, GeneratorVariable) for x in t.state.heap):
+    if usual == set(value.type.classes) or not _can_resume(t):
         return value
     return t.builder.emit(Narrow(Scalar.of(*usual).classes, (Surprise,)), value)
 

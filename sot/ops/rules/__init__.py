@@ -1,5 +1,35 @@
 """How NumPy's functions become primitives. Importing this package fills the table of rules."""
 
-from sot.ops.rules import creation, indexing, layout, products, statistics, ufuncs
+from sot.ops.rules import (
+    conversions,
+    counting,
+    creation,
+    differences,
+    elementwise,
+    indexing,
+    joins,
+    linalg,
+    padding,
+    products,
+    reductions,
+    statistics,
+    ufuncs,
+    views,
+)
 
-__all__ = ["creation", "indexing", "layout", "products", "statistics", "ufuncs"]
+__all__ = [
+    "conversions",
+    "counting",
+    "creation",
+    "differences",
+    "elementwise",
+    "indexing",
+    "joins",
+    "linalg",
+    "padding",
+    "products",
+    "reductions",
+    "statistics",
+    "ufuncs",
+    "views",
+]

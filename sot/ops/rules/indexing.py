@@ -1,4 +1,4 @@
-"""Subscripts of every kind, and the functions that select or count by index."""
+"""Subscripts of every kind, and the functions that read or write by index."""
 
 from __future__ import annotations
 
@@ -8,35 +8,33 @@ from typing import Any
 import numpy as np
 
 from sot.graph.ir import Effect
-from sot.graph.types import Array, Scalar
+from sot.graph.types import Array
 from sot.ops import inference
 from sot.ops.calls import Call
-from sot.ops.elementwise import Assign, Copy, Iota
-from sot.ops.rules.arguments import along, array, axis_of, integer, need, operand
-from sot.ops.selection import Compress, CountTrue, Expand, Gather, Scatter
-from sot.ops.symbolic import Stage, is_array, rule
-from sot.ops.views import Load, Store, Subscript
+from sot.ops.elementwise import Assign, Iota
+from sot.ops.rules import counting, creation, joins
+from sot.ops.rules.arguments import WHOLE, along, array, axis_of, integer, is_sequence, laid_along, need, operand
+from sot.ops.rules.conversions import own_dtype
+from sot.ops.rules.views import as_vector, with_rank
+from sot.ops.selection import Compress, Expand, Gather, Scatter
+from sot.ops.symbolic import Stage, is_array, is_scalar, rule
+from sot.ops.views import Diagonal, Load, Store, Subscript
 
-_WHOLE = slice(None)
-
-
-def _entries(g: Stage, a: Any, key: Any) -> tuple[list[Any], bool]:
-    """The entries of a subscript, with the ellipsis written out; and whether there was one."""
-    need(is_array(a))
-    entries = [_entry(g, entry) for entry in (key if type(key) is tuple else (key,))]
-    ellipses = [at for at, entry in enumerate(entries) if entry is ...]
-    missing = a.ndim - sum(map(_axes_taken, entries))
-    need(len(ellipses) <= 1 and missing >= 0)
-    at = ellipses[0] if ellipses else len(entries)
-    entries[at : at + 1] = [_WHOLE] * missing
-    return entries, bool(ellipses)
+# The objects that build an array from their subscript, by class.
+MAKERS = {
+    type(np.mgrid): creation.grid_of_slices,
+    type(np.ogrid): creation.grid_of_slices,
+    type(np.r_): joins.join_subscript,
+    type(np.c_): joins.join_subscript,
+}
+_WRAPPING = (np.add, np.subtract, np.multiply, np.bitwise_and, np.bitwise_or, np.bitwise_xor)
 
 
 def _entry(g: Stage, entry: Any) -> Any:
     if entry is None or entry is ... or type(entry) is slice:
         return entry
-    if type(entry) in (list, tuple, range) or is_array(entry):
-        entry = array(g, list(entry) if type(entry) is range else entry)
+    if is_sequence(entry) or type(entry) is range or is_array(entry):
+        entry = array(g, entry)
         need(entry.ndim)
         return entry
     return integer(g, entry)
@@ -50,12 +48,27 @@ def _axes_taken(entry: Any) -> int:
     return 0 if entry is None or entry is ... else entry.ndim if _is_mask(entry) else 1
 
 
-def _is_integer(entry: Any) -> bool:
-    return entry is not None and type(entry) is not slice and not is_array(entry)
-
-
 def _is_whole(entry: Any) -> bool:
     return type(entry) is slice and entry.start is None and entry.stop is None and entry.step is None
+
+
+class _Key:
+    """A subscript, with an entry for every axis."""
+
+    def __init__(self, g: Stage, a: Any, key: Any) -> None:
+        need(is_array(a))
+        entries = [_entry(g, entry) for entry in (key if type(key) is tuple else (key,))]
+        ellipses = [at for at, entry in enumerate(entries) if entry is ...]
+        missing = a.ndim - sum(map(_axes_taken, entries))
+        need(len(ellipses) <= 1 and missing >= 0)
+        at = ellipses[0] if ellipses else len(entries)
+        self.is_split_by_ellipsis = bool(ellipses) and not missing and 0 < at < len(entries) - 1
+        entries[at : at + 1] = [WHOLE] * missing
+        self.entries = entries
+        self.is_basic = not any(map(is_array, entries))
+        self.is_element = not ellipses and all(map(is_scalar, entries))
+        # The mask, if the subscript is no more than one on the leading axes.
+        self.mask = entries[0] if entries and _is_mask(entries[0]) and all(map(_is_whole, entries[1:])) else None
 
 
 def _view(g: Stage, a: Any, entries: list[Any]) -> Any:
@@ -63,9 +76,11 @@ def _view(g: Stage, a: Any, entries: list[Any]) -> Any:
     operands = []
     for entry in entries:
         if type(entry) is slice:
-            pattern.append(1 if entry.step is None else g.constant(integer(g, entry.step)))
-            need(pattern[-1] != 0)
             operands += [None if bound is None else integer(g, bound) for bound in (entry.start, entry.stop)]
+            step = 1 if entry.step is None else g.constant_if_known(integer(g, entry.step))
+            need(step != 0 if type(step) is int else g.proves(step - 1))
+            pattern.append(step if type(step) is int else "s")
+            operands += [] if type(step) is int else [step]
         elif entry is None:
             pattern.append(None)
         else:
@@ -74,36 +89,56 @@ def _view(g: Stage, a: Any, entries: list[Any]) -> Any:
     return g.emit(Subscript(tuple(pattern)), a, *operands)
 
 
-def count_true(g: Stage, mask: Any) -> Any:
-    """Selections by one mask share their extent for as long as nothing is written, so that they fuse."""
-    for node in reversed(g.builder.block.nodes):
-        if isinstance(node.op, CountTrue) and node.operands[0] is mask.value:
-            return g.wrap(node.result)
-        if Effect.WRITES in node.all_effects():
-            break
-    return g.emit(CountTrue(), mask)
+def _without_masks(g: Stage, a: Any, entries: list[Any]) -> list[Any]:
+    """Each mask as the coordinates of its true elements."""
+    result: list[Any] = []
+    for entry in entries:
+        if _is_mask(entry):
+            extents = a.shape[sum(map(_axes_taken, result)) :]
+            need(all(map(g.equal, entry.shape, extents)))
+        result += counting.coordinates(g, entry) if _is_mask(entry) else [entry]
+    return result
 
 
 class _Selection:
-    """An advanced subscript, brought to the form `source[i, j, ...]` or `source[mask]`."""
+    """An advanced subscript, brought to the form `source[i, j, ...]`.
 
-    def __init__(self, g: Stage, a: Any, entries: list[Any], has_ellipsis: bool) -> None:
-        masks = [entry for entry in entries if _is_mask(entry)]
-        self.mask = None
-        if masks and masks[0] is entries[0] and all(map(_is_whole, entries[1:])):
-            self.source, self.mask, self.place = a, masks[0], 0
-            return
-        need(not masks)
-        advanced = [at for at, entry in enumerate(entries) if is_array(entry) or _is_integer(entry)]
+    The `rank` axes of the broadcast indices then come first, where NumPy has them at `place`.
+    """
+
+    def __init__(self, g: Stage, a: Any, key: _Key) -> None:
+        entries = _without_masks(g, a, key.entries)
+        advanced = [at for at, entry in enumerate(entries) if is_array(entry) or is_scalar(entry)]
+        leading = list(range(len(advanced)))
         adjacent = advanced[-1] - advanced[0] == len(advanced) - 1
-        need(not (has_ellipsis and adjacent and len(advanced) > 1))  # Even an empty ellipsis separates them.
+        need(not key.is_split_by_ellipsis)  # Even an empty one separates indices.
         self.indices = [entries[at] for at in advanced]
-        self.place = advanced[0] if adjacent else 0
-        basic = [_WHOLE if at in advanced else entry for at, entry in enumerate(entries)]
-        self.source = a if all(map(_is_whole, basic)) else _view(g, a, basic)
-        if advanced != list(range(len(advanced))):
-            self.source = np.moveaxis(self.source, advanced, list(range(len(advanced))))
         self.rank = max(index.ndim for index in self.indices if is_array(index))
+        self.place = advanced[0] if adjacent else 0
+        axes = [sum(map(_axes_taken, entries[:at])) for at in advanced]
+        self.axes = () if axes == leading else tuple(axes)
+        basic = [WHOLE if at in advanced else entry for at, entry in enumerate(entries)]
+        self.source = a if all(map(_is_whole, basic)) else _view(g, a, basic)
+        if advanced != leading:
+            self.source = np.moveaxis(self.source, advanced, leading)
+
+    def _axes_of_indices(self) -> tuple[list[int], list[int]]:
+        return list(range(self.rank)), list(range(self.place, self.place + self.rank))
+
+    def read(self, g: Stage) -> Any:
+        picked = g.emit(Gather(axes=self.axes), self.source, *self.indices)
+        return np.moveaxis(picked, *self._axes_of_indices()) if self.place else picked
+
+    def write(self, g: Stage, value: Any, ufunc: np.ufunc | None = None) -> None:
+        scatter = Scatter(ufunc, axes=self.axes)
+        if not self.place or not is_array(value):
+            g.emit(scatter, self.source, value, *self.indices)
+            return
+        ours, theirs = self._axes_of_indices()
+        ndim = self.rank + self.source.ndim - len(self.indices)
+        need(value.ndim <= ndim)
+        with g.certainly():
+            g.emit(scatter, self.source, np.moveaxis(with_rank(value, ndim), theirs, ours), *self.indices)
 
 
 def _field(g: Stage, a: Any, name: str) -> Any:
@@ -119,99 +154,99 @@ def _field(g: Stage, a: Any, name: str) -> Any:
 
 
 @rule(operator.getitem)
-def getitem(g: Stage, a: Any, key: Any) -> Any:
-    if type(key) is str:
-        return _field(g, a, key)
-    entries, has_ellipsis = _entries(g, a, key)
-    if not any(map(is_array, entries)):
-        is_element = not has_ellipsis and all(map(_is_integer, entries))
-        return g.emit(Load(), a, *entries) if is_element else _view(g, a, entries)
-    selection = _Selection(g, a, entries, has_ellipsis)
-    if selection.mask:
-        return g.emit(Compress(), a, selection.mask, count_true(g, selection.mask))
-    picked = g.emit(Gather(), selection.source, *selection.indices)
-    if not selection.place:
-        return picked
-    return np.moveaxis(picked, list(range(selection.rank)), [selection.place + d for d in range(selection.rank)])
+def getitem(g: Stage, a: Any, subscript: Any, /) -> Any:
+    if type(a) in MAKERS:
+        return MAKERS[type(a)](g, a, subscript)
+    if type(subscript) is str:
+        return _field(g, a, subscript)
+    key = _Key(g, a, subscript)
+    if key.is_basic:
+        return g.emit(Load(), a, *key.entries) if key.is_element else _view(g, a, key.entries)
+    if key.mask:
+        return g.emit(Compress(), a, key.mask, counting.count_true(g, key.mask))
+    return _Selection(g, a, key).read(g)
 
 
 @rule(operator.setitem)
-def setitem(g: Stage, a: Any, key: Any, value: Any) -> None:
-    if type(key) is str:
-        a, key = _field(g, a, key), ...
-    entries, has_ellipsis = _entries(g, a, key)
+def setitem(g: Stage, a: Any, subscript: Any, value: Any, /) -> None:
+    if type(subscript) is str:
+        a, subscript = _field(g, a, subscript), ...
+    key = _Key(g, a, subscript)
     need(inference.is_numeric(a.dtype))
-    if type(value) in (tuple, list):
-        value = g.call(np.array, value, a.dtype)
-    value = operand(g, value)
-    if not any(map(is_array, entries)):
-        if not has_ellipsis and all(map(_is_integer, entries)):
-            g.emit(Store(), a, value[()] if is_array(value) and not value.ndim else value, *entries)
-        else:
-            g.emit(Assign(), _view(g, a, entries), value)
-        return
-    selection = _Selection(g, a, entries, has_ellipsis)
-    if selection.mask:
-        g.emit(Expand(), a, value, selection.mask, count_true(g, selection.mask))
-        return
-    if selection.place and is_array(value) and value.ndim:
-        ndim = selection.rank + selection.source.ndim - len(selection.indices)
-        need(value.ndim <= ndim)
-        value = value[(*[None] * (ndim - value.ndim), ...)]
-        value = np.moveaxis(value, [selection.place + d for d in range(selection.rank)], list(range(selection.rank)))
-    g.emit(Scatter(), selection.source, value, *selection.indices)
+    is_nested = is_sequence(value)
+    value = g.call(np.array, value, a.dtype) if is_nested else operand(g, value)
+    if key.is_element:
+        g.emit(Store(), a, value[()] if is_array(value) and not value.ndim else value, *key.entries)
+    elif key.is_basic:
+        target = _view(g, a, key.entries)
+        need(not is_nested or value.ndim <= target.ndim)  # Only an array may have extra leading axes.
+        g.emit(Assign(), target, value)
+    elif key.mask:
+        g.emit(Expand(), a, value, key.mask, counting.count_true(g, key.mask))
+    else:
+        _Selection(g, a, key).write(g, value)
 
 
-def at(g: Stage, ufunc: np.ufunc, a: Any, indices: Any, b: Any) -> None:
-    entries, has_ellipsis = _entries(g, a, indices)
-    need(any(map(is_array, entries)) and ufunc.nin == 2 and ufunc.nout == 1 and ufunc is not np.power)
-    selection = _Selection(g, a, entries, has_ellipsis)
-    need(not selection.mask and not selection.place)
-    g.emit(Scatter(ufunc), selection.source, operand(g, b), *selection.indices)
+def at(ufunc: np.ufunc, g: Stage, a: Any, indices: Any, b: Any, /) -> None:
+    key = _Key(g, a, indices)
+    need(not key.is_basic and ufunc.nin == 2 and ufunc.nout == 1 and ufunc is not np.power)
+    _Selection(g, a, key).write(g, _narrowed(g, ufunc, a.dtype, operand(g, b)), ufunc)
+
+
+def _narrowed(g: Stage, ufunc: np.ufunc, dtype: np.dtype, b: Any) -> Any:
+    """`ufunc.at` computes in the wider dtype and casts back. Gives `b` in `dtype`, where that comes to the same."""
+    wide = np.promote_types(dtype, own_dtype(g, [b])) if inference.is_numeric(dtype) else dtype
+    if wide != dtype and ufunc in _WRAPPING and dtype.kind in "iu" and wide.kind in "iu":
+        return array(g, b).astype(dtype)
+    is_exact = dtype == np.float32 and type(b) in (int, float) and abs(b) < 2**24 and float(np.float32(b)) == b
+    return np.float32(b) if is_exact and ufunc in _WRAPPING else b
 
 
 @rule(np.ndarray.fill)
-def fill(g: Stage, a: Any, value: Any) -> None:
-    need(isinstance(g.value(value).type, Scalar))
+def fill(g: Stage, a: Any, value: Any, /) -> None:
+    need(is_scalar(value))
     g.emit(Assign(), a, value)
 
 
+@rule(np.fill_diagonal)
+def fill_diagonal(g: Stage, a: Any, val: Any) -> None:
+    need(is_scalar(val) and is_array(a))
+    g.emit(Assign(), g.emit(Diagonal(read_only=False), a), val)
+
+
 @rule(np.copyto)
-def copyto(g: Stage, dst: Any, src: Any) -> None:
+def copyto(g: Stage, dst: Any, src: Any, *, where: Any = True) -> None:
     need(is_array(dst) and is_array(src) and np.can_cast(src.dtype, dst.dtype, "same_kind"))
-    g.emit(Assign(), dst, src)
+    if where is True:
+        g.emit(Assign(), dst, src)
+        return
+    need(is_array(where) and where.dtype == bool and np.can_cast(src.dtype, dst.dtype))
+    with g.certainly():
+        g.emit(Assign(), dst, np.where(where, src, dst))
 
 
 @rule(np.take, np.ndarray.take)
 def take(g: Stage, a: Any, indices: Any, axis: Any = None) -> Any:
-    a, indices = array(g, a), array(g, indices)
-    need(indices.dtype.kind == "i" and indices.ndim and (axis is not None or a.ndim == 1))
-    return g.emit(Copy(a.dtype, "C"), a[along(axis_of(g, axis or 0, a.ndim), indices)])
+    a, axis = (as_vector(array(g, a)), 0) if axis is None else (array(g, a), axis)
+    indices, axis = array(g, indices), axis_of(g, axis, a.ndim)
+    need(indices.dtype.kind in "iu" and np.can_cast(indices.dtype, np.intp))
+    need(all(g.proves(extent - 1) for extent in a.shape))  # From an empty array, `take` has rules of its own.
+    picked = a[along(axis, indices)]
+    return picked if not axis and picked.type.is_c_contiguous else picked.copy()
+
+
+def _along_axis(g: Stage, arr: Any, indices: Any, axis: Any) -> tuple[Any, ...]:
+    need(is_array(arr) and is_array(indices) and arr.ndim == indices.ndim and indices.dtype.kind in "iu")
+    axis = axis_of(g, axis, arr.ndim)
+    grids = [laid_along(g.emit(Iota(), n), d, arr.ndim)[(None,) * d] for d, n in enumerate(arr.shape)]
+    return (*grids[:axis], indices, *grids[axis + 1 :])
 
 
 @rule(np.take_along_axis)
 def take_along_axis(g: Stage, arr: Any, indices: Any, axis: Any) -> Any:
-    need(is_array(arr) and is_array(indices) and arr.ndim == indices.ndim and indices.dtype.kind == "i")
-    axis = axis_of(g, axis, arr.ndim)
-    grids = [g.emit(Iota(), n)[(slice(None), *[None] * (arr.ndim - 1 - d))] for d, n in enumerate(arr.shape)]
-    return arr[(*grids[:axis], indices, *grids[axis + 1 :])]
+    return getitem(g, arr, _along_axis(g, arr, indices, axis))
 
 
-@rule(np.flatnonzero)
-def flatnonzero(g: Stage, a: Any) -> Any:
-    need(is_array(a) and a.ndim)
-    mask = a if a.dtype == bool else a != 0
-    return g.emit(Iota(), a.size).reshape(a.shape)[mask]
-
-
-@rule(np.nonzero, np.ndarray.nonzero)
-def nonzero(g: Stage, a: Any) -> Any:
-    flat = flatnonzero(g, a)
-    if a.ndim == 1:
-        return (flat,)
-    coordinates = []
-    for extent in reversed(a.shape[1:]):
-        quotient = flat // extent
-        coordinates.append(flat - quotient * extent)
-        flat = quotient
-    return flat, *reversed(coordinates)
+@rule(np.put_along_axis)
+def put_along_axis(g: Stage, arr: Any, indices: Any, values: Any, axis: Any) -> None:
+    setitem(g, arr, _along_axis(g, arr, indices, axis), values)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import operator
 import re
 import string
@@ -11,11 +10,30 @@ from typing import Any
 import numpy as np
 
 from sot.ops.reductions import Contract
-from sot.ops.rules.arguments import array, axes_of, integer, need
-from sot.ops.symbolic import Stage, is_array, rule
+from sot.ops.rules.arguments import (
+    array,
+    axes_of,
+    deliver,
+    fixed_integer,
+    is_sequence,
+    need,
+    numbers,
+    same_shape,
+)
+from sot.ops.rules.views import as_vector
+from sot.ops.symbolic import Stage, count, is_array, rule, rule_for_each
+
+_TERM = r"[a-zA-Z]*(?:\.\.\.)?[a-zA-Z]*"
+_SUBSCRIPTS = re.compile(rf"{_TERM}(,{_TERM})*(->{_TERM})?")
 
 
-def _product(g: Stage, a: Any, b: Any, *, function: Any) -> Any:
+@rule_for_each(
+    {
+        **dict.fromkeys([operator.matmul, np.matmul, np.linalg.matmul], operator.matmul),
+        **dict.fromkeys([np.dot, np.ndarray.dot], np.dot),
+    }
+)
+def product(function: Any, g: Stage, a: Any, b: Any, /) -> Any:
     a, b = array(g, a), array(g, b)
     need(a.ndim and b.ndim and (function is not np.dot or max(a.ndim, b.ndim) <= 2))
     batch = string.ascii_uppercase[: max(a.ndim, b.ndim, 2) - 2]
@@ -24,93 +42,122 @@ def _product(g: Stage, a: Any, b: Any, *, function: Any) -> Any:
     return g.emit(Contract(function, f"{left},{right}->{batch}{rows}{columns}"), a, b)
 
 
-rule(operator.matmul, np.matmul, np.linalg.matmul)(functools.partial(_product, function=operator.matmul))
-rule(np.dot, np.ndarray.dot)(functools.partial(_product, function=np.dot))
+@rule(operator.imatmul)
+def product_in_place(g: Stage, a: Any, b: Any, /) -> Any:
+    need(is_array(a) and is_array(b) and b.ndim >= 2)
+    with g.certainly():
+        return deliver(g, a @ b, a)
 
 
-def _same_extents(g: Stage, subscripts: str, operands: Any) -> None:
-    """Demand that equal labels have equal extents, since einsum would word an error differently, or broadcast."""
-    extents: dict[str, Any] = {}
-    for labels, x in zip(subscripts.split("->")[0].split(","), operands, strict=True):
-        need(len(labels) == x.ndim)
-        need(all(g.equal(extents.setdefault(label, n), n) for label, n in zip(labels, x.shape, strict=True)))
+def _explicit(subscripts: str, ranks: list[int]) -> tuple[list[str], str]:
+    """The labels of einsum's operands and result: capitals for the axes of an ellipsis, and small letters otherwise."""
+    need(_SUBSCRIPTS.fullmatch(subscripts))
+    letters = sorted(set(subscripts) & set(string.ascii_letters))
+    need(len(letters) <= len(string.ascii_lowercase))
+    renamed = subscripts.translate(dict(zip(map(ord, letters), string.ascii_lowercase, strict=False)))
+    given, arrow, output = renamed.partition("->")
+    terms = given.split(",")
+    need(len(terms) == len(ranks))
+    hidden = [rank - len(term.replace("...", "")) for term, rank in zip(terms, ranks, strict=True)]
+    need(all(n == 0 or (n > 0 and "..." in term) for term, n in zip(terms, hidden, strict=True)))
+    batch = string.ascii_uppercase[: max(hidden)]
+    inputs = [term.replace("...", batch[len(batch) - n :]) for term, n in zip(terms, hidden, strict=True)]
+    if not arrow:
+        output = "..." + "".join(label for label in string.ascii_lowercase if given.count(label) == 1)
+    need(not batch or "..." in output)
+    return inputs, output.replace("...", batch)
 
 
 @rule(np.einsum)
-def einsum(g: Stage, subscripts: Any, *operands: Any) -> Any:
+def einsum(g: Stage, subscripts: Any, /, *operands: Any) -> Any:
     need(type(subscripts) is str and operands and all(map(is_array, operands)))
-    subscripts = subscripts.replace(" ", "")
-    need(re.fullmatch(r"[a-z]+(,[a-z]+)*(->[a-z]*)?", subscripts))
-    inputs, arrow, output = subscripts.partition("->")
-    labels = inputs.replace(",", "")
-    output = output if arrow else "".join(sorted(label for label in labels if labels.count(label) == 1))
-    need(len(set(output)) == len(output) and set(output) <= set(labels))
-    need(len(operands) > 1 or set(labels) - set(output))  # With nothing to add or multiply, the result is a view.
-    _same_extents(g, inputs, operands)
-    return g.emit(Contract(np.einsum, f"{inputs}->{output}"), *operands)
+    inputs, output = _explicit(subscripts.replace(" ", ""), [x.ndim for x in operands])
+    labels = set("".join(inputs))
+    need(len(set(output)) == len(output) and set(output) <= labels)
+    if len(operands) == 1 and labels == set(output):  # With nothing to add or multiply, the result is a view.
+        need(output and len(output) == len(inputs[0]))
+        return operands[0].transpose([inputs[0].index(label) for label in output])
+    with g.certainly():
+        return g.emit(Contract(np.einsum, f"{','.join(inputs)}->{output}"), *operands)
 
 
 @rule(np.inner)
-def inner(g: Stage, a: Any, b: Any) -> Any:
+def inner(g: Stage, a: Any, b: Any, /) -> Any:
     need(is_array(a) and is_array(b) and a.ndim == b.ndim == 1)
     return np.dot(a, b)
 
 
+def _conjugate(a: Any) -> Any:
+    return np.conjugate(a) if a.dtype.kind == "c" else a
+
+
 @rule(np.vdot)
-def vdot(g: Stage, a: Any, b: Any) -> Any:
-    need(is_array(a) and is_array(b) and a.ndim == b.ndim > 0)
-    labels = string.ascii_lowercase[: a.ndim]
-    return einsum(g, f"{labels},{labels}->", np.conjugate(a) if a.dtype.kind == "c" else a, b)
+def vdot(g: Stage, a: Any, b: Any, /) -> Any:
+    need(is_array(a) and is_array(b) and same_shape(g, a, b) and a.ndim)
+    if a.ndim == 1:
+        return np.dot(_conjugate(a), b)
+    terms = _conjugate(a) * b
+    return terms.sum(dtype=terms.dtype)
 
 
-@rule(np.outer, np.linalg.outer)
+@rule(np.outer)
 def outer(g: Stage, a: Any, b: Any) -> Any:
-    a, b = array(g, a), array(g, b)
-    need(a.ndim == b.ndim == 1)
-    return a[:, None] * b
+    return as_vector(array(g, a))[:, None] * as_vector(array(g, b))
+
+
+@rule(np.linalg.outer)
+def outer_of_vectors(g: Stage, a: Any, b: Any, /) -> Any:
+    need(is_array(a) and is_array(b) and a.ndim == b.ndim == 1)
+    return outer(g, a, b)
 
 
 @rule(np.tensordot)
 def tensordot(g: Stage, a: Any, b: Any, axes: Any = 2) -> Any:
     need(is_array(a) and is_array(b))
-    if type(axes) not in (tuple, list):
-        axes = g.constant(integer(g, axes))
-        axes = list(range(-axes, 0)), list(range(axes))
+    if not is_sequence(axes):
+        shared = fixed_integer(g, axes)
+        axes = list(range(-shared, 0)), list(range(shared))
+    need(len(axes) == 2 and axes[0] is not None and axes[1] is not None)
     mine, theirs = axes_of(g, axes[0], a.ndim), axes_of(g, axes[1], b.ndim)
-    need(
-        len(mine) == len(theirs) > 0 and all(g.equal(a.shape[i], b.shape[j]) for i, j in zip(mine, theirs, strict=True))
-    )
+    need(len(mine) == len(theirs) and all(g.equal(a.shape[i], b.shape[j]) for i, j in zip(mine, theirs, strict=True)))
     left, right = [d for d in range(a.ndim) if d not in mine], [d for d in range(b.ndim) if d not in theirs]
-    need(left or right)
-    terms = functools.reduce(operator.mul, [a.shape[d] for d in mine])
-    product = np.dot(a.transpose([*left, *mine]).reshape(-1, terms), b.transpose([*theirs, *right]).reshape(terms, -1))
-    return product.reshape([*(a.shape[d] for d in left), *(b.shape[d] for d in right)])
+    rows, columns = [a.shape[d] for d in left], [b.shape[d] for d in right]
+    terms = count([a.shape[d] for d in mine])
+    first = a.transpose([*left, *mine]).reshape(count(rows), terms)
+    second = b.transpose([*theirs, *right]).reshape(terms, count(columns))
+    return np.dot(first, second).reshape([*rows, *columns])
 
 
-@rule(np.cross)
-def cross(g: Stage, a: Any, b: Any) -> Any:
-    a, b = array(g, a), array(g, b)
+@rule(np.cross, np.linalg.cross)
+def cross(g: Stage, a: Any, b: Any, /) -> Any:
+    a, b = numbers(g, a), numbers(g, b)
     need(a.ndim and b.ndim and g.equal(a.shape[-1], 3) and g.equal(b.shape[-1], 3))
-    parts = [a[..., i] * b[..., j] - a[..., j] * b[..., i] for i, j in ((1, 2), (2, 0), (0, 1))]
-    return np.stack(parts, axis=-1).copy()
+    with g.certainly():
+        parts = [np.subtract(a[..., i] * b[..., j], a[..., j] * b[..., i]) for i, j in ((1, 2), (2, 0), (0, 1))]
+    result = np.stack(parts, axis=-1)
+    return result if result.type.is_c_contiguous else result.copy()
 
 
-def _slide(g: Stage, a: Any, v: Any, mode: str) -> Any:
-    """Each window of `a` times `v`, summed."""
+def _slide(g: Stage, function: Any, a: Any, v: Any, mode: Any) -> Any:
+    """The sum of each window of `a` times the weights that `function` makes of `v`."""
+    a, v = numbers(g, a), numbers(g, v)
     need(a.ndim == v.ndim == 1 and mode in ("valid", "same", "full"))
     width = v.shape[0]
     need(g.proves(width - 1) and g.proves(a.shape[0] - width))
-    if mode != "valid":
-        a = np.pad(a, (width - 1, width - 1) if mode == "full" else (width // 2, width - 1 - width // 2))
-    return np.einsum("ik,k->i", np.lib.stride_tricks.sliding_window_view(a, width), v)
+    margins = (width - 1, width - 1) if mode == "full" else (width // 2, width - 1 - width // 2)
+    windows = np.lib.stride_tricks.sliding_window_view(a if mode == "valid" else np.pad(a, margins), width)
+    result = np.einsum("ik,k->i", windows, v[::-1] if function is np.convolve else _conjugate(v))
+    if mode != "valid" and v.dtype.kind in "fc":
+        # The zeros in the margins stand for no terms at all, which differs for a weight that is not finite.
+        g.refer(~np.isfinite(v).all(), function, a, v, mode, into=result)
+    return result
 
 
 @rule(np.convolve)
-def convolve(g: Stage, a: Any, v: Any, mode: str = "full") -> Any:
-    return _slide(g, array(g, a), array(g, v)[::-1], mode)
+def convolve(g: Stage, a: Any, v: Any, mode: Any = "full") -> Any:
+    return _slide(g, np.convolve, a, v, mode)
 
 
 @rule(np.correlate)
-def correlate(g: Stage, a: Any, v: Any, mode: str = "valid") -> Any:
-    v = array(g, v)
-    return _slide(g, array(g, a), np.conjugate(v) if v.dtype.kind == "c" else v, mode)
+def correlate(g: Stage, a: Any, v: Any, mode: Any = "valid") -> Any:
+    return _slide(g, np.correlate, a, v, mode)
