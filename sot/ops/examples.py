@@ -16,12 +16,12 @@ import numpy as np
 from sot.graph import sizes
 from sot.graph.ir import Unsupported
 from sot.graph.sizes import Dim
-from sot.graph.types import OBJECT, SCALAR_CLASSES, Array, Object, Scalar, Type
+from sot.graph.types import NUMPY_NUMBERS, OBJECT, PYTHON_NUMBERS, SCALAR_CLASSES, Array, Object, Scalar, Type
 from sot.ops import scalars
 from sot.ops.symbolic import Stage, Symbolic, leaves, map_leaves
 
 _KEPT_EXTENT = 32  # A static extent up to here stands for itself: it may be the length of a shape, and so a rank.
-_STAND_IN = 5
+_STAND_IN = 9
 _LARGEST_EXAMPLE = 2**22
 _ODD_EXTENTS = (0, 1)
 _ODD_INTS = (-1, 0, 1, 2, 3)
@@ -111,7 +111,7 @@ def _stand_in(type_: Type, setting: _Setting) -> Any:
         (cls,) = type_.classes
         if type_.size is not None:
             return setting.sizes[type_.size]
-        return cls(setting.fill) if issubclass(cls, np.number | np.bool_ | bool | float) else scalars.sample(cls)
+        return cls(setting.fill) if cls in (*PYTHON_NUMBERS, *NUMPY_NUMBERS) else scalars.sample(cls)
     if type_.cls is not None and _is_random_source(type_.cls):
         return type_.cls(np.random.MT19937(0))
     raise Unsupported("no stand-in for this object")

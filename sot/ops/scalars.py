@@ -181,7 +181,7 @@ def _bounded_symbol(function: Any, operands: Sequence[Value], known: list[Any]) 
     if function in (int, operator.index, item):
         dtypes = [np.dtype(cls) for cls in classes_of(operands[0]) if cls is not int]
         if len(dtypes) == len(classes_of(operands[0])) and all(dtype.kind in "biu" for dtype in dtypes):
-            limits = [np.iinfo(dtype if dtype.kind != "b" else np.uint8) for dtype in dtypes]
+            limits = [np.iinfo(dtype.name if dtype.kind != "b" else "uint8") for dtype in dtypes]
             return Symbol(min(int(limit.min) for limit in limits), max(int(limit.max) for limit in limits))
     return Symbol()
 

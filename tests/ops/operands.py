@@ -155,7 +155,8 @@ class Operands:
 
     def counts(self):
         """A vector of small integers, which are mostly not negative."""
-        return self.rng.integers(self.pick([0] * 5 + [-1]), 9, self.width).astype(self.once("counts", INTEGERS))
+        dtype = self.once("counts", INTEGERS)
+        return self.rng.integers(self.pick([0, 0, -1]) if "i" in dtype else 0, 9, self.width).astype(dtype)
 
     def records(self):
         result = np.zeros(self.shape, self.once("records", [[("p", "f8"), ("q", "i8", 2)], [("q", "i1"), ("p", "f4")]]))

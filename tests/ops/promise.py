@@ -66,7 +66,8 @@ def observe(function, makers, errors):
             result = function(np.array([0, 99]), *operands.values())
         except Exception as error:
             result = Raised(f"{type(error).__name__}: {error}")
-    assert not [str(w.message) for w in caught if w.category is sot.CompileWarning]
+    fallbacks = [str(w.message) for w in caught if w.category is sot.CompileWarning]
+    assert not fallbacks, fallbacks
     return result, operands, {w.category for w in caught}
 
 

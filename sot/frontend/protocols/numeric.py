@@ -53,7 +53,9 @@ class _NotNumeric(Exception):
 
 
 def stage(t: Trace) -> Stage:
-    return Stage(t.builder, t.fix, dispatch.dispatch, t.strict, functools.partial(_can_resume, t), t.history.is_exhaustive)
+    return Stage(
+        t.builder, t.fix, dispatch.dispatch, t.strict, functools.partial(_can_resume, t), t.history.is_exhaustive
+    )
 
 
 def _can_resume(t: Trace) -> bool:
@@ -114,6 +116,8 @@ def call(t: Trace, function: Any, args: tuple[Variable, ...], kwargs: dict[str, 
     except _NotNumeric:
         return None
     given = list(leaves((*operands, *keywords.values())))
+    if operands and type(operands[0]) in MAKERS:
+        return run(t, lambda: g.call(function, *operands, **keywords), given)
     if _handles_text(function, operands):
         return fold_values(t, function, *args, **kwargs)
     if not given and _is_folded(function, operands) and (folded := fold(t, function, *operands, **keywords)):

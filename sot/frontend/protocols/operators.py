@@ -26,6 +26,7 @@ from sot.frontend.signals import unsupported
 from sot.frontend.trace import Trace
 from sot.frontend.variables import Const, GraphVariable, TupleVariable, Variable
 from sot.graph.types import PYTHON_NUMBERS, NoneType, Object, Scalar
+from sot.ops.rules.indexing import MAKERS
 from sot.ops.spelling import OPERATORS, PLAIN_OF_IN_PLACE
 
 _BINARY = [function for function, known in OPERATORS.items() if known.template.count("{}") == 2]
@@ -45,7 +46,7 @@ _CHECKED: dict[Any, tuple[str, type]] = {
 
 def _is_users(t: Trace, variable: Variable) -> bool:
     cls = t.look(variable).cls
-    return cls is not None and is_mutable_class(cls)
+    return cls is not None and is_mutable_class(cls) and cls not in MAKERS
 
 
 def _users_method(t: Trace, owner: Variable, name: str) -> Variable | None:

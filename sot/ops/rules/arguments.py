@@ -46,6 +46,11 @@ def numbers(g: Stage, item: Any) -> Any:
     return item
 
 
+def as_copied(a: Any) -> Any:
+    """`a`, for a function that starts from a copy: that orders a broadcast axis otherwise than a ufunc does."""
+    return np.copy(a) if 0 in a.type.strides and not a.type.is_dense() else a
+
+
 def operand(g: Stage, item: Any) -> Any:
     """`item` as a ufunc sees it: Python scalars stay weak."""
     return item if is_scalar(item) else array(g, item)

@@ -75,10 +75,9 @@ def new_array(g: Stage, object: Any, dtype: Any = None, *, copy: Any = True, ord
     need(copy is None or flag(g, copy))
     items, nesting = _flatten(object)
     need(len(items) <= _MOST_ITEMS and (all(map(is_scalar, items)) or all(map(is_array, items))))
-    if dtype is not None:
-        dtype = dtype_of(dtype)
-    else:
+    if dtype is None:
         dtype = object.dtype if is_array(object) else own_dtype(g, items)
+    dtype = dtype_of(dtype)
     if nesting:
         need(order in ("C", "K", None))
         result = _nested(g, items, nesting, dtype)

@@ -10,6 +10,7 @@ import numpy as np
 from sot.ops.elementwise import Copy, Map
 from sot.ops.rules.arguments import (
     array,
+    as_copied,
     class_of,
     fixed_integer,
     flag,
@@ -99,7 +100,7 @@ def round_(g: Stage, a: Any, decimals: Any = 0) -> Any:
 def nan_to_num(g: Stage, x: Any, copy: Any = True, nan: Any = 0.0, posinf: Any = None, neginf: Any = None) -> Any:
     need(copy is True and is_array(_floats(x)))
     limits = np.finfo(x.dtype)
-    result = x = x if x.type.is_dense() else np.copy(x)  # A copy and a ufunc order a broadcast axis differently.
+    result = x = as_copied(x)
     for found, fill in (
         (np.isnan(x), nan),
         (x == np.inf, limits.max if posinf is None else posinf),

@@ -147,6 +147,7 @@ def tile(g: Stage, A: Any, reps: Any) -> Any:
     a = with_rank(array(g, A), len(reps))
     reps = [1] * (a.ndim - len(reps)) + reps
     need(all(g.proves(times - 1) for times in reps) and not all(g.equal(times, 1) for times in reps))
+    need(all(g.proves(extent - 1) for extent in a.shape))  # An empty array comes back as a view.
     pairs = list(zip(reps, a.shape, strict=True))
     spread = [extent for pair in pairs for extent in pair]
     return _stretched(g, a[(None, WHOLE) * a.ndim], spread, [times * n for times, n in pairs])

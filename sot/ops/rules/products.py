@@ -134,7 +134,7 @@ def cross(g: Stage, a: Any, b: Any, /) -> Any:
     need(a.ndim and b.ndim and g.equal(a.shape[-1], 3) and g.equal(b.shape[-1], 3))
     with g.certainly():
         parts = [np.subtract(a[..., i] * b[..., j], a[..., j] * b[..., i]) for i, j in ((1, 2), (2, 0), (0, 1))]
-    result = np.stack(parts, axis=-1)
+    result = g.call(np.stack, parts, axis=-1)
     return result if result.type.is_c_contiguous else result.copy()
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from sot.ops.rules.arguments import (
+    as_copied,
     axes_of,
     axis_of,
     deliver,
@@ -110,11 +111,11 @@ def norm(g: Stage, x: Any, ord: Any = None, axis: Any = None, keepdims: Any = Fa
 
 def _real_floats(a: Any) -> Any:
     need(is_array(a) and a.ndim and a.dtype in (np.float32, np.float64))
-    return a
+    return as_copied(a)
 
 
 def _with_nans_as(a: Any, value: float) -> Any:
-    return np.where(np.isnan(_real_floats(a)), value, a)
+    return np.where(np.isnan(a), value, a)
 
 
 @rule_for_each(
@@ -122,13 +123,13 @@ def _with_nans_as(a: Any, value: float) -> Any:
 )
 def skipping(plain: tuple[Any, int], g: Stage, a: Any, axis: Any = None, dtype: Any = None, **options: Any) -> Any:
     function, neutral = plain
-    return g.call(function, _with_nans_as(a, neutral), axis, dtype, **options)
+    return g.call(function, _with_nans_as(_real_floats(a), neutral), axis, dtype, **options)
 
 
 @rule_for_each({np.nanargmax: (np.argmax, -np.inf), np.nanargmin: (np.argmin, np.inf)})
 def locate_skipping(plain: tuple[Any, float], g: Stage, a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
-    function, worst = plain
-    need(all(g.proves(extent - 1) for extent in _real_floats(a).shape))
+    (function, worst), a = plain, _real_floats(a)
+    need(all(g.proves(extent - 1) for extent in a.shape))
     places = g.call(function, _with_nans_as(a, worst), axis, keepdims=keepdims)
     g.refer(np.isnan(a).all(axis).any(), np.nanargmax, (np.nan,))
     return places
@@ -146,12 +147,14 @@ def _present(a: Any, axis: Any, keepdims: Any) -> Any:
 @rule(np.nanmean)
 def nanmean(g: Stage, a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
     _warning_by_division(g)
+    a = _real_floats(a)
     return _divided(g, _with_nans_as(a, 0).sum(axis, keepdims=keepdims), _present(a, axis, keepdims))
 
 
 @rule(np.nanvar)
 def nanvar(g: Stage, a: Any, axis: Any = None, *, ddof: Any = 0, keepdims: Any = False) -> Any:
     need(g.proves(ddof))
+    a = _real_floats(a)
     centre = nanmean(g, a, axis, keepdims=True)
     total = _squared(np.where(np.isnan(a), 0, a - centre)).sum(axis, keepdims=keepdims)
     freedom = _present(a, axis, keepdims) - ddof
@@ -162,6 +165,7 @@ def nanvar(g: Stage, a: Any, axis: Any = None, *, ddof: Any = 0, keepdims: Any =
 @rule_for_each({np.nanmax: np.fmax, np.nanmin: np.fmin})
 def nan_extreme(ufunc: np.ufunc, g: Stage, a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
     _warning_by_division(g)
-    extreme = g.call(ufunc.reduce, _real_floats(a), axis, keepdims=keepdims)
+    need(is_array(a) and a.dtype.kind == "f")
+    extreme = g.call(ufunc.reduce, a, axis, keepdims=keepdims)
     present = np.equal(extreme, extreme)
     return np.multiply(extreme, np.divide(present, present, dtype=a.dtype))
