@@ -23,7 +23,7 @@ from sot.graph.alias import Aliases
 from sot.graph.ir import Block, Constant, Effect, Node, Value
 from sot.graph.types import Scalar, dense_strides
 from sot.ops import accesses
-from sot.ops.calls import Call, Pack
+from sot.ops.calls import Call, Pack, Refer
 from sot.ops.families import Support, View
 from sot.ops.scalars import Apply, Extent, HasClass, Narrow, Same, Within
 from sot.ops.selection import CountTrue, Indexed
@@ -162,7 +162,7 @@ class BlockWriter:
     def _must_wait(self, node: Node) -> bool:
         """Whether the run has to be written before this node."""
         op = node.op
-        if not self._run or isinstance(op, View | Extent):
+        if not self._run or isinstance(op, View | Extent | Refer):
             return False
         if isinstance(op, Apply | Load | Store) and self._joins_run(node):
             return False
@@ -220,7 +220,7 @@ class BlockWriter:
         b.fail_if(failed)
         if node.regions:
             return self.shared.write_region(self, node)
-        if isinstance(op, View):
+        if isinstance(op, View | Refer):
             return None
         if isinstance(op, Call | Pack) or (isinstance(op, Apply) and coverage.support_for(node) is Support.CALLBACK):
             return self._after_run.append(node) if self._run else self._call(node)
