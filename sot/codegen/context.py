@@ -158,6 +158,8 @@ class Context(Emitter):
         if not isinstance(symbol, Derived):
             return self.known[symbol]
         a, b = map(self.size, symbol.operands)
+        if symbol.function == "stretch":
+            return self.select(a.eq(1), b, a)
         if symbol.function == "floordiv":
             # The divisor is positive wherever the result is used, but this may be written where it is not.
             b = b if b.constant else self.intrinsic("smax", b, 1)

@@ -55,7 +55,11 @@ def _wrap(index: int, extent: int) -> int:
     return index + extent if index < 0 else index
 
 
-FUNCTIONS: dict[str, Callable[[int, int], int]] = {"min": min, "max": max, "floordiv": operator.floordiv, "wrap": _wrap}
+def _stretch(a: int, b: int) -> int:
+    return b if a == 1 else a
+
+
+FUNCTIONS: dict[str, Callable[[int, int], int]] = {"min": min, "max": max, "floordiv": operator.floordiv, "wrap": _wrap, "stretch": _stretch}
 
 
 class Derived(Symbol):
@@ -74,6 +78,8 @@ class Derived(Symbol):
             self.lower, self.upper = either, each
         elif function == "max":
             self.lower, self.upper = each, either
+        elif function == "stretch":
+            self.lower, self.upper = either, either
         elif function == "floordiv" and isinstance(b, int):
             self.lower, self.upper = [Bound((a - b + 1,), b)], [Bound((a,), b)]
             self.lower += [Bound((0,))] if nonnegative(a) else []
@@ -329,7 +335,15 @@ def wrap(index: Dim, extent: Dim, assume: Assume = None) -> Dim:
     return index + extent if nonnegative(-1 - index, assume) else Derived.of("wrap", index, extent)
 
 
+def stretch(a: Dim, b: Dim) -> Dim:
+    """What two extents broadcast to, where either may turn out to be 1."""
+    if isinstance(a, int):
+        return b if a == 1 else a
+    return a if b in (a, 1) else Derived.of("stretch", a, b)
+
+
 _SIMPLIFIERS: dict[str, Callable[[Dim, Dim], Dim]] = {
+    "stretch": stretch,
     "min": minimum,
     "max": maximum,
     "floordiv": floordiv,

@@ -71,7 +71,7 @@ class MapWhere(Map, name="map_where"):
     """A map that is computed only where its last operand, a mask, holds. The other elements are undefined."""
 
     def infer(self, facts: Inference, *operands: Value) -> Type:
-        if not isinstance(ufunc_of(self.function), np.ufunc) or self.function is operator.pow:
+        if not isinstance(ufunc_of(self.function), np.ufunc) or (self.function is operator.pow and getattr(operands[1], "value", 0) != 2):
             raise Unsupported("takes no mask")
         return super().infer(facts, *operands[:-1])
 

@@ -38,7 +38,7 @@ def _broadcast_extent(facts: Inference, a: Dim, b: Dim) -> Dim:
         return a
     # Where the check fails, NumPy may still stretch an extent of 1, so only one that cannot be 1 is trusted.
     trusted = [extent for extent in (a, b) if sizes.nonnegative(extent - 2)]
-    return trusted[0] if trusted else sizes.new_extent(estimate=sizes.estimate_of(a))
+    return trusted[0] if trusted else sizes.stretch(a, b)
 
 
 def broadcast_onto(facts: Inference, shape: Sequence[Dim], target: Sequence[Dim]) -> None:
