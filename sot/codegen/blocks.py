@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import functools
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -18,10 +19,11 @@ from sot.codegen.nests import NestWriter
 from sot.codegen.numbers import Number, NumberVariable
 from sot.codegen.slots import define, fetch
 from sot.codegen.storage import Storage
+from sot.codegen.tiling import Tiling
 from sot.graph import sizes
 from sot.graph.alias import Aliases
 from sot.graph.ir import Block, Constant, Effect, Node, Value
-from sot.graph.types import Scalar, dense_strides
+from sot.graph.types import Object, Scalar, dense_strides
 from sot.ops import accesses
 from sot.ops.calls import Call, Pack, Refer
 from sot.ops.families import Support, View
@@ -68,6 +70,7 @@ class Shared:
     deferred: dict[Node, Deferred]
     expand: tuple[int, ...] | None
     varying: frozenset[Value] = frozenset()  # In a loop whose iterations run in lanes: what differs between them.
+    tiling: Tiling | None = None
     has_stored: bool = False  # In such a loop: whether an iteration can no longer be redone.
 
 
@@ -191,7 +194,8 @@ class BlockWriter:
         assert self._run_failure
         with b.changed(on_failure=self._run_failure):
             plan = Plan(run, needed, self.shared.aliases)
-            NestWriter(b, plan, self.storage, self.live_at(self._run_start)).write()
+            tile = self.shared.tiling and self.shared.tiling.admit(plan)
+            NestWriter(b, plan, self.storage, self.live_at(self._run_start), tile).write()
         for value in plan.stager.buffers:
             if isinstance(value.type, Scalar):
                 held = b.known.pop(value, None)
@@ -304,10 +308,7 @@ class BlockWriter:
             deferred.is_due.set(True)
             return self.had_effect()
         support.hold_gil(b, b.frame)
-        function = _PACKERS[op.cls] if isinstance(op, Pack) else op.function  # type: ignore[attr-defined]
-        result = boxing.call(
-            b, function, [boxing.box(b, self.storage, x) for x in node.operands], getattr(op, "keywords", ())
-        )
+        result = self._list_operation(node) or self._vector_call(node)
         with b.when(result.eq(support.null(b)), rarely=True):
             if node.effects & Effect.RAISES:  # Python makes the call again, and raises in the user's frame.
                 b.abort_if(abi.call(b, "PyErr_ExceptionMatches", I32, b.object(Exception)).eq(0))
@@ -328,6 +329,24 @@ class BlockWriter:
         if b.loop_depth:
             b.activation.budget.set(b.activation.budget.get() - 200)
         return self.had_effect()
+
+    def _vector_call(self, node: Node) -> Reg:
+        op: Any = node.op
+        function = _PACKERS[op.cls] if isinstance(op, Pack) else op.function
+        arguments = [boxing.box(self.b, self.storage, x) for x in node.operands]
+        return boxing.call(self.b, function, arguments, getattr(op, "keywords", ()))
+
+    def _list_operation(self, node: Node) -> Reg | None:
+        """Appending to a list and reading from one are common enough in hot loops to go straight to the C API."""
+        b, function = self.b, getattr(node.op, "function", None)
+        if len(node.operands) != 2 or not isinstance(node.operands[0].type, Object):
+            return None
+        items, other = node.operands
+        if function is list.append:
+            return support.append(b, fetch(b, self.storage, items), boxing.box(b, self.storage, other))
+        if function is operator.getitem and node.effects & Effect.PYTHON and getattr(other.type, "only", None) is int:
+            return abi.call(b, "PySequence_GetItem", PTR, fetch(b, self.storage, items), self.number(other).only)
+        return None
 
     def _keep(self, value: Value, reference: Reg) -> Reg:
         """Own a reference until the same node runs again and no live value is that object any more."""

@@ -78,8 +78,18 @@ class Plan:
         self._conflicts = functools.cache(self._find_conflicts)
         self.items: list[Item] = []
         self.paths: dict[Stage, list[Loop]] = {}
+        waiting: list[Stage] = []
         for stage in self.stager.stages:
+            wanted = [fill for fill in waiting if self._conflicts(fill, stage)]
+            waiting = [fill for fill in waiting if fill not in wanted]
+            if not wanted and self._can_wait(stage):
+                waiting.append(stage)
+                continue
             self._place(stage)
+            for fill in wanted:
+                self._place_before(fill, stage)
+        for fill in waiting:
+            self._place(fill)
         self.touching: dict[Value, list[tuple[Stage, Access]]] = {}
         for stage in self.stager.stages:
             for access in stage.accesses:
@@ -183,45 +193,54 @@ class Plan:
             for pair in self._conflicts(other, stage)
         )
 
+    def _can_wait(self, stage: Stage) -> bool:
+        """A stage that only fills a new array is placed with its first user, whose loops it would else dictate."""
+        is_fill = all(access.writes and access.root in self._local for access in stage.accesses)
+        return is_fill and not any(self._conflicts(other, stage) for other in self.paths)
+
+    def _last_conflict(self, items: list[Item], stage: Stage) -> int:
+        for at in reversed(range(len(items))):
+            if any(self._conflicts(other, stage) for other in stages_of(items[at])):
+                return at
+        return -1
+
     def _place(self, stage: Stage) -> None:
-        """Put a stage into the first loops that can take it, at or after the last thing that it depends on."""
+        """Put a stage into the loops that share the most data with it, at or after the last thing that it needs."""
         items, path = self.items, []
+        roots = {access.root for access in stage.accesses}
+
+        def affinity(loop: Loop) -> int:
+            return len(roots & {access.root for other in loop.stages for access in other.accesses})
+
         for axis in stage.axes:
-            first = next(
-                (
-                    at
-                    for at in reversed(range(len(items)))
-                    if any(self._conflicts(other, stage) for other in stages_of(items[at]))
-                ),
-                0,
-            )
-            candidates = [
-                item
-                for item in items[first:]
-                if isinstance(item, Loop) and item.axis == axis and self._may_share(item, stage)
-            ]
-            roots = {access.root for access in stage.accesses}
-            loop = max(
-                candidates,
-                key=lambda x: len(roots & {access.root for other in x.stages for access in other.accesses}),
-                default=None,
-            )
-            if loop is None:
+            reachable = items[max(self._last_conflict(items, stage), 0) :]
+            loops = [x for x in reachable if isinstance(x, Loop) and x.axis == axis and self._may_share(x, stage)]
+            loop = max(loops, key=affinity, default=None)
+            # Unrelated arrays only add streams for the prefetcher to follow, and values for the registers to hold.
+            if loop is None or (not affinity(loop) and not path and len(loop.stages) > 2):
                 items.append(loop := Loop(axis))
             loop.stages.append(stage)
             path.append(loop)
             items = loop.items
         # As early as possible, so that it does not come between loops that could be one.
-        after = next(
-            (
-                at
-                for at in reversed(range(len(items)))
-                if any(self._conflicts(other, stage) for other in stages_of(items[at]))
-            ),
-            -1,
-        )
-        items.insert(after + 1, stage)
+        items.insert(self._last_conflict(items, stage) + 1, stage)
         self.paths[stage] = path
+
+    def _place_before(self, fill: Stage, user: Stage) -> None:
+        items, path = self.items, []
+        for axis, loop in zip(fill.axes, self.paths[user], strict=False):
+            if loop.axis != axis or not self._may_share(loop, fill):
+                break
+            loop.stages.append(fill)
+            path.append(loop)
+            items = loop.items
+        at = next(at for at, item in enumerate(items) if user in stages_of(item))
+        for axis in fill.axes[len(path) :]:
+            path.append(Loop(axis, stages=[fill]))
+            items.insert(at, path[-1])
+            items, at = path[-1].items, 0
+        items.insert(at, fill)
+        self.paths[fill] = path
 
     def _shrink(self, buffer: Value) -> list[tuple[Loop, int]]:
         touching = self.touching.get(buffer, [])

@@ -13,7 +13,7 @@ from sot.codegen.elements import Complex, Element
 from sot.codegen.llvm import I1, I8, Reg
 from sot.graph.sizes import Dim
 
-_WIDEST_SHUFFLE = 4  # Elements up to this far apart are loaded together and shuffled.
+WIDEST_SHUFFLE = 6  # Elements up to this far apart are loaded together and shuffled.
 
 
 @dataclasses.dataclass(frozen=True)
@@ -99,7 +99,7 @@ def load(b: Context, block: Block, index: Sequence[Dim]) -> Element:
     if (
         first.lanes == 1
         and isinstance(step, int)
-        and 0 < step <= _WIDEST_SHUFFLE
+        and 0 < step <= WIDEST_SHUFFLE
         and (b.target.has_masks or (step == 1 and not mask))
     ):
         address = pointer(b, block, first)
@@ -135,7 +135,7 @@ def store(b: Context, block: Block, index: Sequence[Dim], x: Element) -> None:
     mask = None if block.padded else lanes.active
     if first.lanes == 1 and step == 1 and mask is None:
         return store_packed(b, x, dtype, pointer(b, block, first), lanes.count, block.notes)
-    if first.lanes == 1 and isinstance(step, int) and 0 < step <= (_WIDEST_SHUFFLE if b.target.has_masks else 1):
+    if first.lanes == 1 and isinstance(step, int) and 0 < step <= (WIDEST_SHUFFLE if b.target.has_masks else 1):
         raw = _encode(b, x, lanes.count, step)
         return b.masked_store(raw, pointer(b, block, first), _spread_mask(b, mask, _width(dtype), step))
     addresses = pointer(b, block, b.size(block.offset(index)))
@@ -144,3 +144,17 @@ def store(b: Context, block: Block, index: Sequence[Dim], x: Element) -> None:
             _encode(b, part, lanes.count), b.offset(addresses, at, kind), b.splat(mask or b.true(), lanes.count)
         )
     return None
+
+
+def store_interleaved(b: Context, block: Block, first: Reg, columns: Sequence[Reg]) -> None:
+    """Store one vector for each place in a group of neighbours, such as RGB, that every lane has one of."""
+    count, step = b.lanes.count, len(columns)
+    rows = [_encode(b, column, count) for column in columns]
+    while len(rows) > 1:
+        rows += rows[-1:] * (len(rows) % 2)
+        rows = [b.shuffle(x, y, range(2 * x.lanes)) for x, y in zip(rows[::2], rows[1::2], strict=True)]
+    raw = b.shuffle(rows[0], None, [place * count + lane for lane in range(count) for place in range(step)])
+    if mask := b.lanes.active:
+        b.masked_store(raw, pointer(b, block, first), _spread_mask(b, mask, step, 1))
+    else:
+        b.store(raw, pointer(b, block, first), block.notes)

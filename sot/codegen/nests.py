@@ -6,7 +6,7 @@ import dataclasses
 import functools
 import logging
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -49,6 +49,13 @@ class _Accumulator:
         return tuple(loop.axis.symbol.size for loop in self.kept)
 
 
+class _Waiting(NamedTuple):
+    block: Block
+    at: Index
+    x: Element
+    step: int
+
+
 def chunk_count(b: Context, work: Reg, trips: Reg, most: int) -> Reg:
     """Even, where there is more than one. It never depends on the number of threads, so neither does a sum."""
     count = b.intrinsic("smin", b.intrinsic("smin", work / _CHUNK_WORK, most), trips)
@@ -61,11 +68,16 @@ def chunk_bounds(b: Context, chunk: Reg, chunks: Reg, trips: Reg, multiple: int)
 
 
 class NestWriter:
-    def __init__(self, b: Context, plan: Plan, storage: Storage, live: Sequence[Value]) -> None:
+    def __init__(
+        self, b: Context, plan: Plan, storage: Storage, live: Sequence[Value], tile: tuple[Reg, Reg] | None = None
+    ) -> None:
+        """With `tile`, the outermost loops cover only that part of their axis."""
+        self.tile = tile
         self.b, self.plan, self.storage, self.live = b, plan, storage, live
         self.counts: dict[Loop, int] = {}
         self.accumulators: dict[Write, _Accumulator] = {}
         self.rank: Variable | None = None
+        self.waiting: dict[tuple[Value, Dim], _Waiting] = {}
 
     def write(self) -> None:
         b, plan = self.b, self.plan
@@ -98,7 +110,7 @@ class NestWriter:
             self.rank = Variable(b, I64, initial=0)
         if isinstance(item, Stage):
             return self._items([item], None)
-        cost, self.counts = vectors.Vectoriser(b.target, self.plan, self._offset).choose(item)
+        cost, self.counts = vectors.Vectoriser(b.target, self.plan, self._offset).choose(item, bool(self.tile))
         work = self._work(item, cost)
         is_fixed = work.constant is not None
         is_small = cost < (2 * _CHUNK_WORK if is_fixed else _CHUNK_WORK / 8 * bool(b.loop_depth))
@@ -111,7 +123,7 @@ class NestWriter:
                 self._threaded(item, work)
             else:
                 self._allocate_shrunk(item)
-                self._loop(item, b.const(0, I64), b.size(item.axis.extent))
+                self._loop(item, *(self.tile or (b.const(0, I64), b.size(item.axis.extent))))
         if b.loop_depth:
             b.activation.budget.set(b.activation.budget.get() - work)
         return None
@@ -277,10 +289,12 @@ class NestWriter:
     def _each(self, items: Sequence[Item]) -> None:
         for item in items:
             if isinstance(item, Loop):
+                self._store_waiting()
                 with self.b.scope():
                     self._loop(item, self.b.const(0, I64), self.b.size(item.axis.extent))
             else:
                 self._stage(item)
+        self._store_waiting()
 
     def _compress(self, write: Write, mask: Reg, rank: Reg) -> None:
         b, block = self.b, self.b.known[write.buffer]
@@ -311,15 +325,43 @@ class NestWriter:
                 (accumulator.block, accumulator.index) if accumulator else (b.known[write.buffer], write.index)
             )
             if write.combiner is None:
-                memory.store(b, block, index, value[0])
+                self._store(write.buffer, block, index, value[0])
             else:
+                self._store_waiting(write.buffer)
                 self._combine(
                     block,
                     index,
                     write.combiner,
                     *value,
                     only=b.lanes.live if accumulator and accumulator.across else None,
+                    in_order=write.in_order,
                 )
+
+    def _store(self, buffer: Value, block: Block, index: Index, x: Element) -> None:
+        """Stores to neighbouring places, such as RGB, wait for each other and then go as one."""
+        b, offset = self.b, block.offset(index)
+        step = sizes.split(offset, b.lanes.symbol)[0] if b.lanes.symbol else 0
+        is_plain = block.per_place == 1 and block.dtype.kind != "c" and b.linear(offset)[0].lanes == 1
+        if not (isinstance(step, int) and 1 < step <= memory.WIDEST_SHUFFLE and is_plain):
+            self._store_waiting(buffer)
+            return memory.store(b, block, index, x)
+        self._store_waiting(buffer, but=step)
+        self.waiting[buffer, offset] = _Waiting(block, index, x, step)
+        for first in (offset - place for place in range(step)):
+            group = [(buffer, first + place) for place in range(step)]
+            if all(key in self.waiting for key in group):
+                return memory.store_interleaved(
+                    b, block, b.linear(first)[0], [self.waiting.pop(key).x for key in group]
+                )
+        return None
+
+    def _store_waiting(self, before: Value | None = None, but: int = 0) -> None:
+        """Make the stores that an access to `before` could meet, or else all of them."""
+        for (buffer, offset), store in list(self.waiting.items()):
+            is_sibling = buffer is before and store.step == but and len(self.waiting) < 4 * but
+            if before is None or (self.plan.stager.may_alias(buffer, before) and not is_sibling):
+                del self.waiting[buffer, offset]
+                memory.store(self.b, store.block, store.at, store.x)
 
     def _is_fused_product(self, write: Write) -> bool:
         x = write.value
@@ -333,7 +375,15 @@ class NestWriter:
             and self.b.target.has_fma
         )
 
-    def _combine(self, block: Block, index: Index, combiner: np.ufunc, *term: Element, only: Reg | None = None) -> None:
+    def _combine(
+        self,
+        block: Block,
+        index: Index,
+        combiner: np.ufunc,
+        *term: Element,
+        only: Reg | None = None,
+        in_order: bool = False,
+    ) -> None:
         """`term` is one element, or two whose product is added."""
         b, dtype = self.b, block.dtype
         old = memory.load(b, block, index)
@@ -341,7 +391,9 @@ class NestWriter:
             neutral = elements.constant(b, neutral_element(combiner, dtype), dtype)
             term = tuple(elements.select(b, only, x, neutral) for x in term)
         new = (
-            b.strict("fma", *term, old) if len(term) == 2 else formulas.compute(b, combiner, [dtype] * 3, [old, *term])
+            b.strict("fma", *term, old)
+            if len(term) == 2
+            else formulas.compute(b, combiner, [dtype] * 3, [old, *term] if in_order else [*term, old])
         )
         memory.store(b, block, index, new)
 
@@ -365,6 +417,7 @@ class NestWriter:
         if x.kind is Kind.POSITION:
             return b.size(x.index[0])
         if x.kind is Kind.READ:
+            self._store_waiting(x.subject)
             return memory.load(b, b.known[x.subject], x.index)
         arguments = [self._value(argument) for argument in x.arguments]
         with b.under(self._value(x.mask)) if x.mask else b.changed():

@@ -11,6 +11,7 @@ from sot.codegen.context import NotParallel
 from sot.codegen.llvm import I1, I64, Reg, Variable
 from sot.codegen.numbers import Number
 from sot.codegen.slots import Slots
+from sot.codegen.tiling import Tiling
 from sot.graph import control, sizes
 from sot.graph.control import For, If, Loop, Yield
 from sot.graph.ir import Node, Value
@@ -91,8 +92,12 @@ class _UserLoop:
         if b.lanes.count > 1:
             return self._in_lanes()
         count = self.outer.number(self.node.operands[0]).only if self.is_counted else None
-        obstacle = independence.obstacle(self.node, self.shared.aliases)
+        obstacle = (
+            "an outer loop is tiled" if self.shared.tiling else independence.obstacle(self.node, self.shared.aliases)
+        )
         with b.changed(loop_depth=b.loop_depth + 1):
+            if count and self._tiled(count, is_independent=obstacle is None):
+                return None
             if obstacle is None and count:
                 obstacle = self._independently(count)
             if obstacle:
@@ -110,6 +115,44 @@ class _UserLoop:
             del self.b.remarks[remarks:]
             return refusal.args[0]
         return None
+
+    def _tiled(self, count: Reg, is_independent: bool) -> bool:
+        """Run the whole loop for one slab of its arrays after another, if no slab needs any other."""
+        b, shared = self.b, self.shared
+        known = b.known.copy()
+
+        def is_known_outside(dim: Dim) -> bool:
+            return known.keys() >= sizes.free_symbols(dim)
+
+        tiling = (
+            None
+            if b.activation.is_task
+            else Tiling.propose(self.node, shared.aliases, is_known_outside, is_independent)
+        )
+        each = estimated_work(self.body.nodes)
+        if tiling is None or each * sizes.estimate_of(_trips(self.node)) < _THREADED_WORK:
+            return False
+
+        def slabs(chunk: Reg, chunks: Reg) -> None:
+            start, stop = nests.chunk_bounds(b, chunk, chunks, extent, min(tiling.height, 16))
+            with b.loop(start, stop, tiling.height) as first:
+                tiling.bounds = first, b.intrinsic("smin", first + tiling.height, stop)
+                self._in_order(b.const(0, I64), count)
+
+        def write() -> None:
+            total = b.intrinsic("smin", b.intrinsic("smax", count, 0), 1 << 31) * min(each, 1 << 31)
+            chunks = nests.chunk_count(b, total, (extent + (tiling.height - 1)) / tiling.height, 32)
+            b.share_out(chunks, total, lambda chunk: slabs(chunk, chunks))
+            b.spend(total)
+
+        extent, shared.tiling = b.size(tiling.extent), tiling
+        try:
+            is_written = self._attempt(write) is None
+        finally:
+            shared.tiling = None
+        if is_written:
+            b.remarks.append((self.node.position, "a native loop, run for one slab of its arrays at a time, threaded"))
+        return is_written
 
     def _independently(self, count: Reg) -> str | None:
         b = self.b
@@ -135,7 +178,7 @@ class _UserLoop:
             if is_threaded or width > 1:
                 obstacle = self._attempt(
                     lambda: shared_out(width) if is_threaded else run(b.const(0, I64), count, width)
-                )  # noqa: B023
+                )
                 if obstacle is None:
                     ways = [f"in vectors of {width}"] * (width > 1) + ["threaded when large"] * is_threaded
                     b.remarks.append((self.node.position, f"a native loop, {' and '.join(ways)}"))

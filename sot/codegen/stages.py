@@ -19,7 +19,7 @@ from sot.graph.sizes import Dim, Symbol
 from sot.graph.types import Array, Scalar, shape_of
 from sot.ops import accesses, inference
 from sot.ops.accesses import Access, Elsewhere
-from sot.ops.elementwise import Fill, is_uninitialised
+from sot.ops.elementwise import Copy, Fill, is_uninitialised
 from sot.ops.families import Index, Piecewise, Pointwise, Reduction, Update, broadcast_index
 from sot.ops.inference import BOOL, INT64
 from sot.ops.reductions import Scan, neutral_element
@@ -91,6 +91,9 @@ class Stager:
         self.subscripts: dict[Symbol, tuple[Symbol, Expr, Dim]] = {}
         self._elements: dict[tuple[Value, Index], Expr] = {}
         self._written: list[Value] = []
+        self._checked: set[Expr] = set()
+        self._copies: dict[Value, tuple[Value, int, int]] = {}  # An array's exact copy, and the versions of both.
+        self._read_instead: dict[Value, Value] = {}
         for node in nodes:
             self._position = node.position
             self._elements.clear()
@@ -99,6 +102,9 @@ class Stager:
     def may_alias(self, a: Value, b: Value) -> bool:
         is_private = a in self._temporaries or b in self._temporaries or Scalar in (type(a.type), type(b.type))
         return a is b or (not is_private and self._aliases.may_alias(a, b))
+
+    def _version(self, array: Value) -> int:
+        return sum(self.may_alias(array, written) for written in self._written)
 
     # Elements
 
@@ -120,12 +126,13 @@ class Stager:
         if isinstance(value.type, Scalar) and value not in self._pending:
             return self._expr(Kind.OPERAND, dtype, value, subject=value)
         root, index = accesses.resolve(value, index)
+        root = self._read_instead.get(root, root)
         if (root, index) not in self._elements:
             if root in self._inlined:
                 assert root.node
                 self._elements[root, index] = self._element(root.node, index)
             else:
-                version = sum(self.may_alias(root, written) for written in self._written)
+                version = self._version(root)
                 subscripts = self._subscripts_in(index)
                 self._elements[root, index] = self._expr(
                     Kind.READ, dtype_of(root), (root, index, version), subject=root, index=index, subscripts=subscripts
@@ -247,6 +254,9 @@ class Stager:
         if isinstance(op, Pointwise | Apply | Load):
             if not (isinstance(op, Fill) and is_uninitialised(node.operands[0])):
                 self._commit(self._fill(node.result, lambda index: self._element(node, index)))
+            if isinstance(op, Copy) and getattr(node.operands[0].type, "dtype", None) == op.dtype:
+                source = node.operands[0]
+                self._copies[source] = node.result, self._version(source), self._version(node.result)
         elif isinstance(op, Reduction):
             domain = op.domain(node)
             self._reduce(
@@ -274,6 +284,13 @@ class Stager:
 
     def _update(self, target: Value, element: Callable[[Index], Expr]) -> None:
         stage = self._fill(target, element)
+        root = accesses.root_of(target)
+        copy, *versions = self._copies.get(root, (root, -1, -1))
+        if versions == [self._version(root), self._version(copy)] and self._reads_what_it_writes(stage, stage.axes):
+            self._read_instead = {root: copy}  # The program has saved the old values itself.
+            self._elements.clear()
+            stage, self._read_instead = self._fill(target, element), {}
+            self._elements.clear()
         if self._reads_what_it_writes(stage, stage.axes):
             saved = self._temporary(dtype_of(target), target.array.shape, target.array.order)
             self._commit(self._fill(saved, element))
@@ -367,7 +384,17 @@ class Stager:
         )
 
     def _check_indices(self, node: Node, op: Indexed) -> None:
-        shape, fault = op.index_shape(node), self._temporary(BOOL, ())
+        shape = op.index_shape(node)
+        test = op.out_of_range(node, self, self._space(shape, range(len(shape)), ())[1][0])
+        dtypes = [dtype_of(index) for index in op.indices(node)]
+        is_safe = all(
+            dtype.kind == "u" and sizes.nonnegative(extent - np.iinfo(dtype).max - 1)
+            for dtype, extent in zip(dtypes, node.operands[0].array.shape, strict=False)
+        )
+        if is_safe or test in self._checked:
+            return
+        self._checked.add(test)
+        fault = self._temporary(BOOL, ())
         first = len(self.stages)
         self._reduce(
             fault, shape, range(len(shape)), (), np.logical_or, lambda index: op.out_of_range(node, self, index)

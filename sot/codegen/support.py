@@ -199,6 +199,17 @@ def new_tuple(b: Emitter, items: Reg, count: Reg) -> Reg:
     return result.get()
 
 
+@routine(PTR, PTR, PTR)
+def append(b: Emitter, items: Reg, item: Reg) -> Reg:
+    """`items.append(item)`, taking over the reference to `item`. Gives None, or null on failure."""
+    result = Variable(b, PTR, initial=0)
+    with b.when(item.ne(null(b))), b.when(abi.call(b, "PyList_Append", I32, items, item).eq(0)):
+        abi.call(b, "Py_IncRef", "void", b.object(None))
+        result.set(b.object(None))
+    abi.call(b, "Py_DecRef", "void", item)
+    return result.get()
+
+
 def _new_array(b: Emitter, dtype: Reg, ndim: Reg, layout: Reg, data: Reg, flags: Any) -> Reg:
     abi.call(b, "Py_IncRef", "void", dtype)
     arguments = b.object(np.ndarray), dtype, b.resize(ndim, I32), layout, word(b, layout, ndim), data

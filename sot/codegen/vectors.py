@@ -9,6 +9,7 @@ from sot.codegen import elements
 from sot.codegen.expressions import Expr, Kind
 from sot.codegen.fusion import Loop, Plan
 from sot.codegen.llvm import BITS
+from sot.codegen.memory import WIDEST_SHUFFLE
 from sot.codegen.stages import Stage
 from sot.codegen.target import Target
 from sot.graph import sizes
@@ -49,7 +50,7 @@ class Vectoriser:
     def __init__(self, target: Target, plan: Plan, offset: Offset) -> None:
         self.target, self.plan, self.offset = target, plan, offset
 
-    def choose(self, loop: Loop) -> tuple[float, dict[Loop, int]]:
+    def choose(self, loop: Loop, is_tiled: bool = False) -> tuple[float, dict[Loop, int]]:
         """The least cost of one run of a loop, and the lane counts that give it."""
         trips = max(sizes.estimate_of(loop.axis.extent), 1)
         cost: float = _LOOP_OVERHEAD + sum(x.cost for x in distinct(x for x in loop.items if isinstance(x, Stage)))
@@ -58,7 +59,7 @@ class Vectoriser:
             inner_cost, inner_counts = self.choose(inner)
             cost, counts = cost + inner_cost, counts | inner_counts
         best = cost * trips, counts
-        if self._is_eligible(loop) and (count := self._count(loop)) > 1:
+        if not (is_tiled and counts) and self._is_eligible(loop) and (count := self._count(loop)) > 1:
             together = self._vector_cost(loop, count)
             if together < best[0] or len(list(loop.loops())) == 1:
                 best = together, {loop: count}
@@ -97,6 +98,9 @@ class Vectoriser:
         operations = sum(x.cost * (2 if x.dtype.kind == "c" else 1) for x in body)
         if any(stage.selection for stage in loop.stages):
             operations = 1000
+        extent = loop.axis.extent
+        if len(list(loop.loops())) > 1 and isinstance(extent, int) and extent <= 32 and self.target.has_masks:
+            return 1 << (extent - 1).bit_length()  # One step, so that the inner loops' chains overlap.
         return lane_count(
             self.target, max(widths, default=8), operations, loop.axis.extent, any(x.is_call for x in body), reduces
         )
@@ -134,7 +138,7 @@ class Vectoriser:
         if loop.axis.symbol not in symbols or any(shared is loop for shared, _ in self.plan.shrunk.get(buffer, ())):
             return 1
         step = sizes.split(self.offset(buffer, index), loop.axis.symbol)[0]
-        return abs(step) if isinstance(step, int) and 0 < abs(step) <= 4 else 8
+        return abs(step) if isinstance(step, int) and 0 < abs(step) <= WIDEST_SHUFFLE else 8
 
 
 def _is_plain_compress(stage: Stage, loop: Loop) -> bool:

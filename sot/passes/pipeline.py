@@ -11,6 +11,7 @@ from sot.ops.families import Support
 from sot.passes.common_subexpressions import share_common_subexpressions
 from sot.passes.dead_code import remove_dead_code
 from sot.passes.expand_loops import expand_loops
+from sot.passes.destinations import forward_destinations
 from sot.passes.invariants import hoist_invariants
 from sot.passes.jamming.legality import Arguments
 from sot.passes.kernels import outline_kernels
@@ -30,6 +31,7 @@ PASSES: dict[str, Callable[[Block, Settings], None]] = {
     "simplify": lambda graph, settings: simplify(graph),
     "share_common_subexpressions": lambda graph, settings: share_common_subexpressions(graph),
     "fuse_masks": lambda graph, settings: fuse_masks(graph) if settings.support else None,
+    "forward_destinations": lambda graph, settings: forward_destinations(graph),
     "remove_dead_code": lambda graph, settings: remove_dead_code(graph),
     "hoist_invariants": lambda graph, settings: hoist_invariants(graph),
     "expand_loops": lambda graph, settings: expand_loops(graph, settings.expand or (), settings.arguments),

@@ -1,0 +1,98 @@
+"""Moves a user's loop inside the outermost axis of the arrays that it updates.
+
+`for k in ...: a[:, k] = f(a[:, k - 1])` sweeps a whole array for every `k`. If each row needs only itself, the loop
+can run to its end on a few rows at a time, which then stay in cache, and threads can share out the rows just once.
+"""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable
+
+from sot.codegen import independence
+from sot.codegen.context import NotParallel
+from sot.codegen.fusion import Loop, Plan, stages_of
+from sot.codegen.llvm import Reg
+from sot.codegen.stages import TINY
+from sot.graph import control, sizes
+from sot.graph.alias import Aliases
+from sot.graph.ir import Effect, Node, Value
+from sot.graph.sizes import Dim
+from sot.graph.types import Array
+from sot.ops import accesses
+from sot.ops.accesses import Access
+from sot.ops.views import Load, Store
+
+_STRIDED_HEIGHT = 32  # Rows that are walked side by side: enough to fill vectors, and few enough for the cache.
+_CONTIGUOUS_BYTES = 8 << 10
+_REFUSAL = "its slabs depend on each other"
+
+
+@dataclasses.dataclass
+class Tiling:
+    extent: Dim
+    height: int
+    written: list[Value]  # The arrays from outside the loop that it changes.
+    aliases: Aliases
+    outside: Callable[[Dim], bool]  # Whether a size is known before the loop.
+    bounds: tuple[Reg, Reg] | None = None
+    _places: dict[Value, tuple[int, Dim]] = dataclasses.field(default_factory=dict)
+
+    @staticmethod
+    def propose(loop: Node, aliases: Aliases, outside: Callable[[Dim], bool], is_independent: bool) -> Tiling | None:
+        """The tiling that the loop's first update suggests. Whether it is legal shows as each run is planned."""
+        nodes, inner = list(loop.walk(handlers=False)), independence.defined_within(loop)
+        if any(node.regions and (node.results or not isinstance(node.op, control.For)) for node in nodes):
+            return None
+        if any(isinstance(node.op, Store) or node.checks or node.effects & Effect.PYTHON for node in nodes):
+            return None
+        if any(control.stops_early(node) for node in nodes if node.regions):
+            return None
+        targets = [x for x in aliases.written_in([loop]) if not aliases.origins(x) <= inner]
+        written = list(dict.fromkeys(map(accesses.root_of, targets)))
+        loaded = [node.operands[0] for node in nodes if isinstance(node.op, Load)]
+        if (
+            not targets
+            or not inner.isdisjoint(written)
+            or any(aliases.may_alias(x, y) for x in loaded for y in written)
+        ):
+            return None
+        array = targets[0].array
+        axes = [axis for axis in array.order if not (isinstance(n := array.shape[axis], int) and n <= TINY)]
+        if not axes or not outside(array.shape[axes[0]]):
+            return None
+        height = _height(array, axes, is_independent)
+        return Tiling(array.shape[axes[0]], height, written, aliases, outside) if height else None
+
+    def admit(self, plan: Plan) -> tuple[Reg, Reg] | None:
+        """The part of the axis that a run must cover. Raises NotParallel if it reaches beyond its slab."""
+        private = set(plan.stager.buffers)
+        for item in plan.items:
+            if isinstance(item, Loop) and (item.axis.extent != self.extent or item.is_ordered):
+                raise NotParallel(_REFUSAL)
+            for access in (access for stage in stages_of(item) for access in stage.accesses):
+                if access.root not in private:
+                    self._check(access, item if isinstance(item, Loop) else None)
+                elif access.writes and isinstance(item, Loop) and access.root not in plan.shrunk:
+                    raise NotParallel(_REFUSAL)
+        return self.bounds
+
+    def _check(self, access: Access, loop: Loop | None) -> None:
+        """Every access to a written array must name its row in the same way."""
+        if any(array is not access.root and self.aliases.may_alias(array, access.root) for array in self.written):
+            raise NotParallel(_REFUSAL)
+        if access.root in self.written:
+            offsets = enumerate(at - loop.axis.symbol.size for at in access.index) if loop else ()
+            places = [(axis, offset) for axis, offset in offsets if self.outside(offset)]
+            if not places or self._places.setdefault(access.root, places[0]) not in places:
+                raise NotParallel(_REFUSAL)
+
+
+def _height(array: Array, axes: list[int], is_independent: bool) -> int:
+    """How much of the outermost axis makes a slab; 0 where tiling would gain nothing."""
+    if len(axes) > 1:
+        return 0 if is_independent and array.strides[axes[-1]] == 1 else 1
+    if array.strides[axes[0]] != 1:
+        return _STRIDED_HEIGHT
+    height = _CONTIGUOUS_BYTES // array.dtype.itemsize
+    return 0 if is_independent or sizes.estimate_of(array.shape[axes[0]]) <= height else height
