@@ -34,7 +34,7 @@ def support_for(node: Node) -> Support:
         (node.effects & Effect.PYTHON and not isinstance(op, Call)) or _changes_errstate(node)
     ):
         return Support.NONE
-    if any(map(accesses.is_read_only, op.written(node))):
+    if any(accesses.is_read_only(x) or _is_broadcast(x) for x in op.written(node)):
         return Support.NONE
     if isinstance(op, Call | Pack):
         return _support_for_call(node)
@@ -51,6 +51,10 @@ def _is_representable(value: Value) -> bool:
     dtypes = [value.type.dtype] if isinstance(value.type, Array) else []
     has_half = np.float16 in dtypes or np.float16 in getattr(value.type, "classes", ())
     return all(map(inference.is_numeric, dtypes)) and (not has_half or target.host().has_half)
+
+
+def _is_broadcast(value: Value) -> bool:
+    return isinstance(value.type, Array) and inference.is_broadcast(value.type)
 
 
 def _changes_errstate(node: Node) -> bool:

@@ -71,7 +71,9 @@ class MapWhere(Map, name="map_where"):
     """A map that is computed only where its last operand, a mask, holds. The other elements are undefined."""
 
     def infer(self, facts: Inference, *operands: Value) -> Type:
-        if not isinstance(ufunc_of(self.function), np.ufunc) or (self.function is operator.pow and getattr(operands[1], "value", 0) != 2):
+        if not isinstance(ufunc_of(self.function), np.ufunc) or (
+            self.function is operator.pow and getattr(operands[1], "value", 0) != 2
+        ):
             raise Unsupported("takes no mask")
         return super().infer(facts, *operands[:-1])
 
@@ -149,6 +151,29 @@ class Assign(Update, name="assign"):
     def element(self, node: Node, e: Elements, index: Index) -> Element:
         target, value = node.operands
         return e.read(value, broadcast_index(value, index), target.array.dtype)
+
+
+class AssignWhere(Update, name="assign_where"):
+    """`np.copyto(target, value, where=mask)`, for a value that has the target's dtype."""
+
+    def infer(self, facts: Inference, target: Value, value: Value, mask: Value) -> Sequence[Type]:
+        if not inference.is_numeric(target.array.dtype) or (value.array.dtype, mask.array.dtype) != (
+            target.array.dtype,
+            BOOL,
+        ):
+            raise Unsupported("not a value and a mask for this target")
+        for shape in inference.shapes([value, mask]):
+            inference.broadcast_onto(facts, shape, target.array.shape)
+        facts.effects |= Effect.RAISES
+        return ()
+
+    def python(self, names: Any, target: str, value: str, mask: str) -> str:
+        return spell(names, np.copyto, [target, value, mask], ["where"])
+
+    def element(self, node: Node, e: Elements, index: Index) -> Element:
+        target, value, mask = node.operands
+        choices = [e.read(x, broadcast_index(x, index), x.array.dtype) for x in (mask, value, target)]
+        return e.compute(np.where, choices, target.array.dtype)
 
 
 @dataclasses.dataclass(frozen=True)

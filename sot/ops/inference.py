@@ -23,6 +23,11 @@ def is_numeric(dtype: np.dtype) -> bool:
     return dtype.type in NUMPY_NUMBERS and dtype.isnative
 
 
+def is_broadcast(array: Array) -> bool:
+    """Whether some of an array's elements are known to be one and the same in memory."""
+    return array.size != 0 and any(s == 0 and n != 1 for s, n in zip(array.strides, array.shape, strict=True))
+
+
 def broadcast(facts: Inference, shapes: Iterable[Sequence[Dim]]) -> tuple[Dim, ...]:
     columns = itertools.zip_longest(*map(reversed, shapes), fillvalue=1)
     return tuple(reversed([functools.reduce(functools.partial(_broadcast_extent, facts), c) for c in columns]))

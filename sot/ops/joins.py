@@ -25,7 +25,7 @@ class Concatenate(Piecewise, name="concatenate"):
         for array in arrays:
             if array.ndim != len(shape) or not inference.is_numeric(array.dtype):
                 raise Unsupported("not numeric pieces of one rank")
-            if any(stride == 0 and extent != 1 for stride, extent in zip(array.strides, array.shape, strict=True)):
+            if inference.is_broadcast(array):
                 raise Unsupported("a broadcast piece sways the order in a way of its own")
         for array in arrays[1:]:
             for axis, extent in enumerate(array.shape):

@@ -10,7 +10,7 @@ import numpy as np
 from sot.graph.builder import Builder
 from sot.graph.ir import Block, Effect, Node, Unsupported, Value
 from sot.graph.types import Array, Scalar
-from sot.ops.elementwise import Copy, Map, MapInto, MapWhere
+from sot.ops.elementwise import AssignWhere, Copy, Map, MapInto, MapWhere
 from sot.ops.reductions import Reduce
 from sot.ops.selection import Compress, Expand
 from sot.ops.spelling import PLAIN_OF_IN_PLACE
@@ -47,12 +47,7 @@ class _Widener:
         converted = self.b.emit(Copy(array.array.dtype), wide) if isinstance(wide.type, Scalar) else wide
         if converted.array.dtype != array.array.dtype:
             raise Unsupported("the cast of an element that is not picked might warn")
-        self.b.emit(
-            MapInto(np.positive if array.array.dtype != bool else np.absolute, masked=True),
-            array,
-            converted,
-            self._mask_for(array),
-        )
+        self.b.emit(AssignWhere(), array, converted, self._mask_for(array))
         return self._commit([])
 
     def reduction(self) -> Sequence[Value]:

@@ -97,9 +97,8 @@ class Kernel:
                 scope = position.globals if position else {}
                 where = (position.code.co_filename, position.line) if position else ("<sot>", 0)
                 registry = scope.setdefault("__warningregistry__", {})
-                warnings.warn_explicit(
-                    f"{text} encountered in {operation}", RuntimeWarning, *where, scope.get("__name__"), registry
-                )
+                module = scope.get("__name__", "<string>")  # With None, the warning would be dropped.
+                warnings.warn_explicit(f"{text} encountered in {operation}", RuntimeWarning, *where, module, registry)
 
     def _culprit(self, flag: int) -> tuple[str, Position | None]:
         ignored = (_CONDITIONS[flag][0], "ignore")

@@ -48,7 +48,7 @@ def numbers(g: Stage, item: Any) -> Any:
 
 def as_copied(a: Any) -> Any:
     """`a`, for a function that starts from a copy: that orders a broadcast axis otherwise than a ufunc does."""
-    return np.copy(a) if 0 in a.type.strides and not a.type.is_dense() else a
+    return np.copy(a) if inference.is_broadcast(a.type) else a
 
 
 def operand(g: Stage, item: Any) -> Any:

@@ -11,7 +11,7 @@ from sot.graph.ir import Effect
 from sot.graph.types import Array
 from sot.ops import inference
 from sot.ops.calls import Call
-from sot.ops.elementwise import Assign, Iota
+from sot.ops.elementwise import Assign, AssignWhere, Iota
 from sot.ops.rules import counting, creation, joins
 from sot.ops.rules.arguments import WHOLE, along, array, axis_of, integer, is_sequence, laid_along, need, operand
 from sot.ops.rules.conversions import own_dtype
@@ -220,9 +220,8 @@ def copyto(g: Stage, dst: Any, src: Any, *, where: Any = True) -> None:
     if where is True:
         g.emit(Assign(), dst, src)
         return
-    need(is_array(where) and where.dtype == bool and np.can_cast(src.dtype, dst.dtype))
-    with g.certainly():
-        g.emit(Assign(), dst, np.where(where, src, dst))
+    need(is_array(where) and where.ndim <= dst.ndim and np.can_cast(src.dtype, dst.dtype))
+    g.emit(AssignWhere(), dst, src.astype(dst.dtype, copy=False), where)
 
 
 @rule(np.take, np.ndarray.take)

@@ -52,12 +52,8 @@ def call_ufunc(ufunc: np.ufunc, g: Stage, *args: Any, out: Any = None, where: An
 def _cast_inputs(g: Stage, ufunc: np.ufunc, inputs: list[Any], dtype: np.dtype) -> list[Any]:
     need(all(np.can_cast(inference.dtype_of(g.value(x).type), dtype, "same_kind") for x in inputs))
     need(set(inference.resolve_loop(ufunc, [dtype] * ufunc.nin)) == {dtype})
-    return [(x if is_array(x) else array(g, x)).astype(dtype, copy=False) for x in _weak_as(g, inputs, dtype)]
-
-
-def _weak_as(g: Stage, inputs: list[Any], dtype: np.dtype) -> list[Any]:
-    """A Python number takes on the dtype directly, and is refused if it does not fit."""
-    return [g.call(np.array, x, dtype) if class_of(g, x) in PYTHON_NUMBERS else x for x in inputs]
+    need(not any(is_array(x) and inference.is_broadcast(x.type) for x in inputs))  # Its copy would sway the order.
+    return [g.call(np.asarray, x if class_of(g, x) in PYTHON_NUMBERS else array(g, x), dtype) for x in inputs]
 
 
 def outer(ufunc: np.ufunc, g: Stage, a: Any, b: Any, /) -> Any:
