@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterator
 
-from sot.graph import control, sizes
+from sot.graph import control
 from sot.graph.alias import Aliases
 from sot.graph.control import For, If, Loop
 from sot.graph.ir import Effect, Node, Value
@@ -17,12 +17,6 @@ from sot.ops.families import View
 from sot.ops.views import Load, Store
 
 _MOST_ACCESSES = 200
-
-
-def counter(loop: Node) -> Symbol:
-    symbol = sizes.bare_symbol(loop.regions[0].params[0].size)
-    assert symbol
-    return symbol
 
 
 def defined_within(loop: Node) -> set[Value]:
@@ -53,7 +47,7 @@ def obstacle(loop: Node, aliases: Aliases) -> str | None:
     if loop.all_effects() & Effect.PYTHON:
         return "it changes Python objects"
     first_new = Symbol().serial
-    inner, symbol = defined_within(loop), counter(loop)
+    inner, symbol = defined_within(loop), control.counter(loop)
     own = {found for value in inner for found, _ in defined_symbols(value.type) if found.serial >= symbol.serial}
     own |= {
         found

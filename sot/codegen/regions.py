@@ -216,7 +216,7 @@ class _UserLoop:
 
     def _scattered_share(self, loop: Node) -> float:
         """The share of a loop's work that would be loads and stores of elements that are not neighbours."""
-        symbol, varying = independence.counter(loop), independence.varying_values(loop)
+        symbol, varying = control.counter(loop), independence.varying_values(loop)
         scattered = total = 0.0
 
         def visit(nodes: list[Node], weight: float) -> None:
@@ -253,14 +253,14 @@ class _UserLoop:
         BlockWriter(self.shared, self.body, self.live, self.outer.flags, failure).write(finish)
 
     def _set_index(self, index: Reg) -> None:
-        self.b.bind(independence.counter(self.node), index)
+        self.b.bind(control.counter(self.node), index)
         self.b.known[self.body.params[0]] = Number.of(self.b, int, index)
 
     def _polls(self) -> bool:
         """A loop that walks along an array ends soon by itself, and is charged as a whole."""
         if not self.is_counted or self.inner:
             return True
-        symbol = independence.counter(self.node)
+        symbol = control.counter(self.node)
         walks = any(
             isinstance(x.op, Load | Store) and any(symbol in sizes.symbols_of(at) for at in x.detail)
             for x in self.body.nodes
@@ -294,7 +294,7 @@ class _UserLoop:
         slots.get(self.node.results)
 
     def _side_by_side(self, start: Reg, stop: Reg, lanes: int) -> None:
-        b, shared, symbol = self.b, self.shared, independence.counter(self.node)
+        b, shared, symbol = self.b, self.shared, control.counter(self.node)
 
         def step() -> None:
             if b.lanes.count == 1:

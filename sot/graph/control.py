@@ -6,7 +6,9 @@ import dataclasses
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
+from sot.graph import sizes
 from sot.graph.ir import Block, Constant, Effect, Node, Op, Value
+from sot.graph.sizes import Symbol
 
 
 class Yield(Op, name="yield"):
@@ -61,6 +63,12 @@ def iter_args(loop: Node) -> list[Value]:
 
 def slots(loop: Node) -> Iterator[Slot]:
     return map(Slot, init_args(loop), iter_args(loop), loop.regions[0].terminator.operands, loop.results)
+
+
+def counter(loop: Node) -> Symbol:
+    symbol = sizes.bare_symbol(loop.regions[0].params[0].size)
+    assert symbol
+    return symbol
 
 
 def stop_flag(loop: Node) -> Value:

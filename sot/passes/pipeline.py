@@ -26,6 +26,11 @@ class Settings:
     expand: tuple[int, ...] | None = None
     arguments: Arguments | None = None  # None if nothing can be found out about them.
 
+    @property
+    def factors(self) -> tuple[int, ...] | None:
+        """Expansion gains nothing in generated Python, so there it happens only on request."""
+        return self.expand if self.support else self.expand or ()
+
 
 PASSES: dict[str, Callable[[Block, Settings], None]] = {
     "simplify": lambda graph, settings: simplify(graph),
@@ -34,7 +39,7 @@ PASSES: dict[str, Callable[[Block, Settings], None]] = {
     "forward_destinations": lambda graph, settings: forward_destinations(graph),
     "remove_dead_code": lambda graph, settings: remove_dead_code(graph),
     "hoist_invariants": lambda graph, settings: hoist_invariants(graph),
-    "expand_loops": lambda graph, settings: expand_loops(graph, settings.expand or (), settings.arguments),
+    "expand_loops": lambda graph, settings: expand_loops(graph, settings.factors, settings.arguments),
     "outline_kernels": lambda graph, settings: outline_kernels(graph, settings.support) if settings.support else None,
     "reuse_buffers": lambda graph, settings: reuse_buffers(graph),
 }

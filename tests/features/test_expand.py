@@ -1,5 +1,6 @@
 import copy
 import math
+import random
 import re
 import warnings
 
@@ -94,7 +95,8 @@ def distances(x):
         for j in range(len(x)):
             total = 0.0
             for k in range(x.shape[1]):
-                total += (x[i, k] - x[j, k]) ** 2
+                difference = x[i, k] - x[j, k]
+                total += difference * difference
             out[i, j] = math.sqrt(total)
     return out
 
@@ -231,6 +233,35 @@ def test_nests_that_are_left_alone(fn, reason, expanded):
     assert re.search(f"for .*# not expanded: .*{reason}", text) and not suffixes(text)
 
 
+def random_nest(seed):
+    """Three loops whose subscripts are drawn at random, so that many nests depend on their order."""
+    draw = random.Random(seed).choice
+
+    def element(array, inner=()):
+        rows, columns = ["i", "i", "i", "i + 1", "2 * i", "j", "0"], ["j", "j", "j", "j + 1", "12 - j", "i"]
+        return f"{array}[{draw(rows + list(inner))}, {draw(columns + list(inner))}]"
+
+    target = element("out")
+    source = f"""if True:
+    def nest(x, out):
+        for i in range(5):
+            for j in range(7):
+                acc = {draw(["0.0", target, element("out")])}
+                for k in range({draw(["6", "6", "6", "j"])}):
+                    acc = acc * 0.5 + {element("x", "kkk")} * {draw([element("x", "kkk"), target])}
+                    if acc > {draw([0.5, 100])}:
+                        {draw([target, target, element("out", "k")])} -= acc
+                {target} = acc"""
+    scope = {}
+    exec(source, scope)
+    return scope["nest"]
+
+
+def test_random_nests_match_eager(expanded):
+    texts = [expanded(random_nest(seed), (noise(14, 14), noise(14, 15)), expand=(2, 3)) for seed in range(30)]
+    assert any("expanded by" in text for text in texts) and any("not expanded" in text for text in texts)
+
+
 def test_arguments_are_checked_for_aliasing_on_each_call(expanded):
     def same_array():
         a = noise(35, 35) / 8
@@ -263,6 +294,18 @@ def test_floating_point_errors_that_raise_stop_expansion(expanded):
 @pytest.mark.parametrize("expand", [(), (1, 1)])
 def test_it_can_be_turned_off(expand, expanded):
     assert "expanded" not in expanded(matmul, operands(35, 35, 35), expand=expand)
+
+
+def test_by_default_only_large_native_nests_that_share_a_load_are_expanded(expanded, backend):
+    def over_time(x, out):
+        for _ in range(5):
+            matmul(x, x, out)
+
+    for fn, args in (distances, (noise(67, 35),)), (over_time, (noise(67, 67), noise(67, 67))):
+        assert ("expanded by 4" in expanded(fn, args, expand=None)) == (backend == "native")
+    by_columns = (np.asfortranarray(noise(67, 35)),)
+    for fn, args in (distances, (noise(9, 9),)), (distances, by_columns), (sibling_loops, (noise(300, 300),)):
+        assert "expanded" not in expanded(fn, args, expand=None)
 
 
 def test_output_is_deterministic(expanded):

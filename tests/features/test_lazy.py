@@ -191,6 +191,57 @@ def test_kinds_of_result(fn):
     checked(fn, {"a": ramp(4), "b": ramp(2, 2)})
 
 
+def row_by_row(p):
+    for i in range(len(p["a"])):
+        p["a"][i] /= p["a"][i].max()
+    return p
+
+
+def until_small(p):
+    w = p["a"]
+    while w.max() > 1:
+        w = w / 2
+    return {"w": w}
+
+
+def with_a_default(p):
+    try:
+        w = p["absent"]
+    except KeyError:
+        w = p["b"]
+    with np.errstate(divide="ignore"):
+        return {"w": 1 / (w - 1)}
+
+
+def piece_by_piece(p):
+    both = np.empty((200, 200), np.float32)
+    both[:100], both[100:] = p["b"], p["a"]
+    both[0].sort()
+    return {"both": both, "b": p["b"]}
+
+
+def low_rank(p):
+    u, s, v = np.linalg.svd(p["a"], full_matrices=False)
+    return {"u": u[:, :4] * s[:4], "v": v[:4]}
+
+
+def two_steps_from_one_temporary(p):
+    w = p["a"] * 2
+    return {"w": w, "more": w + p["b"], "less": p["b"] - 1}
+
+
+@pytest.mark.parametrize(
+    "fn", [row_by_row, until_small, with_a_default, piece_by_piece, low_rank, two_steps_from_one_temporary]
+)
+def test_programs_leave_what_is_fetched_and_handed_over_alone(fn):
+    params, out = {"a": ramp(100, 200) + 1, "b": ramp(100, 200)[::-1].copy()}, {}
+    given, lazy = copies(params), sot.lazy_transform_params(fn)
+    lazy(given.__getitem__, out.__setitem__, given)
+    same_items(out, fn(copies(params)))
+    same_items(given, params)
+    assert lazy.output_specs(params) == {key: sot.Spec(value.shape, value.dtype) for key, value in out.items()}
+
+
 LAYER = re.compile(r"h\.(\d+)\.(?P<name>\w+)")
 
 

@@ -10,7 +10,7 @@ from typing import Protocol
 
 import numpy as np
 
-from sot.graph import control, sizes
+from sot.graph import control
 from sot.graph.alias import Aliases
 from sot.graph.builder import Inference
 from sot.graph.control import For, If, Loop, Yield
@@ -132,8 +132,6 @@ class Memory:
         self._aliases, self._params, self._arguments = Aliases(graph), set(graph.params), arguments
 
     def obstacles(self, loop: Node) -> Iterator[str]:
-        counter = sizes.bare_symbol(loop.regions[0].params[0].size)
-        assert counter
         elsewhere = Elsewhere(symbols_made_in(loop).__contains__)
         touched = {
             node: accesses.resolve(node.operands[0], node.detail)
@@ -148,7 +146,10 @@ class Memory:
                 if array is not target:
                     if not self._are_apart(target, array):
                         yield f"the array written{_at(store)} may alias one that is used{_at(other)}"
-                elif not (elsewhere.meet_in_step(written, index, counter) or elsewhere.never_meet(written, index)):
+                elif not (
+                    elsewhere.meet_in_step(written, index, control.counter(loop))
+                    or elsewhere.never_meet(written, index)
+                ):
                     yield f"an access{_at(other)} may depend on another iteration's store{_at(store)}"
 
     def _is_plainly_writable(self, array: Value) -> bool:
