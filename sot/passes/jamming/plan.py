@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeAlias
 
 from sot.graph import control, sizes
-from sot.graph.control import For, Loop
+from sot.graph.control import For, If, Loop
 from sot.graph.ir import Block, Node, Value
 from sot.graph.sizes import Symbol
 from sot.graph.types import defined_symbols, dims_of
@@ -18,11 +18,6 @@ Levels: TypeAlias = frozenset[int]  # Depths in the nest, from 0 for the outermo
 
 def holds_loop(node: Node) -> bool:
     return any(isinstance(inner.op, Loop) for region in node.regions for inner in region.walk())
-
-
-def is_shared(node: Node) -> bool:
-    """Whether all copies run inside one instance of this node. Any other node is copied whole."""
-    return isinstance(node.op, Loop) or holds_loop(node)
 
 
 def outermost_loops(blocks: Iterable[Block]) -> Iterator[tuple[Block, Node]]:
@@ -76,6 +71,11 @@ class Plan:
         """The expanded loops on whose iteration any of `values` depends."""
         return frozenset().union(*(self._levels.get(value, ()) for value in values))
 
+    def is_shared(self, node: Node) -> bool:
+        """Whether all copies run inside one instance of this node. Any other node is copied whole."""
+        is_common_branch = isinstance(node.op, If) and not self.levels(*node.operands)
+        return is_common_branch or isinstance(node.op, Loop) or holds_loop(node)
+
     def deciding(self, node: Node) -> list[Value]:
         """The values that decide what a node does. Rows that differ may still have one length."""
         if not isinstance(node.op, Extent):
@@ -89,7 +89,7 @@ class Plan:
 
     def _spread(self, node: Node) -> bool:
         """Pass dependence on from operands to results. Gives whether anything changed, as a loop may feed it back."""
-        if not is_shared(node):
+        if not self.is_shared(node):
             return self._join(values_in(node), self.levels(*self.deciding(node)))
         changes = [self._spread(inner) for region in node.regions for inner in region.nodes]
         if isinstance(node.op, Loop):

@@ -16,7 +16,7 @@ from sot.graph.ir import Block, Constant, Node, Value
 from sot.graph.sizes import Dim, Size, Symbol
 from sot.graph.types import defined_symbols, integer
 from sot.ops.scalars import Apply
-from sot.passes.jamming.plan import Levels, Plan, is_shared
+from sot.passes.jamming.plan import Levels, Plan
 from sot.passes.renaming import map_sizes
 
 Copy: TypeAlias = tuple[int | None, ...]
@@ -97,7 +97,7 @@ class _Writer:
     def node(self, node: Node) -> None:
         if node in self.plan.expanded:
             self.expand(node)
-        elif is_shared(node):
+        elif self.plan.is_shared(node):
             self.share(node)
         else:
             for copy in self.copies(*self.plan.deciding(node)):
