@@ -1,0 +1,76 @@
+"""Runs a case in CPython and on both backends, and compares all that the promise lists."""
+
+import contextlib
+import io
+import os
+import pickle
+import signal
+import traceback
+import warnings
+from typing import NamedTuple
+
+import sot
+from tests.cases.comparison import assert_same
+from tests.fuzz.programs import PRELUDE
+
+_SECONDS = 20
+
+
+class Verdict(NamedTuple):
+    fault: str = ""  # What kind of thing went wrong, if any. Shrinking keeps this the same.
+    detail: str = ""
+    is_whole: bool = False
+
+
+def check(case):
+    scope = {"__name__": "generated"}
+    exec(compile(PRELUDE + case.source, "<generated>", "exec"), scope)
+    expected = [_observe(scope["f"], call) for call in case.calls]
+    for backend in ("numpy", "native"):
+        traced = sot.trace(scope["f"], backend=backend)
+        for at, (call, want) in enumerate(zip(case.calls, expected, strict=True)):
+            got = _observe(traced, call)
+            for aspect in want:
+                try:
+                    assert_same(got[aspect], want[aspect], aspect)
+                except AssertionError as error:
+                    return Verdict(f"{backend}: {aspect}", f"call {at}: {error}"[:900])
+    return Verdict(is_whole=not sot.stats(traced).breaks)
+
+
+def _observe(function, call):
+    arguments, result, raised = call.arguments(), None, None
+    with warnings.catch_warnings(record=True) as caught, contextlib.redirect_stdout(io.StringIO()) as printed:
+        warnings.simplefilter("always")
+        try:
+            result = function(*arguments.values())
+        except Exception as error:
+            raised = f"{type(error).__name__}: {error}"
+    box = arguments.pop("box")
+    return {
+        "fallback": "".join(str(x.message) for x in caught if x.category is sot.CompileWarning),
+        "exception": raised,
+        "values": {"result": result, "box": dict(sorted(vars(box).items())), **arguments},
+        "output": printed.getvalue(),
+        "warnings": sorted({x.category.__name__ for x in caught}),
+    }
+
+
+def check_apart(case):
+    """As `check`, in a child process, so that a crash or a hang is a verdict too."""
+    reading, writing = os.pipe()
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):
+        child = os.fork()
+    if not child:
+        try:
+            signal.alarm(_SECONDS)
+            os.write(writing, pickle.dumps(check(case)))
+        except BaseException:
+            os.write(writing, pickle.dumps(Verdict("the check failed", traceback.format_exc()[-900:])))
+        finally:
+            os._exit(0)
+    os.close(writing)
+    with open(reading, "rb") as pipe:
+        answer = pipe.read()
+    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    return pickle.loads(answer) if answer else Verdict(f"ended with status {status}")

@@ -1,0 +1,126 @@
+"""The arguments of generated programs: their extents, dtypes, layouts, values and aliasing."""
+
+import dataclasses
+import math
+
+import numpy as np
+
+from tests.fuzz.fences import fenced
+
+# Each array parameter, with a letter for each of its extents.
+AXES = {"a": "nm", "b": "nm", "c": "mk", "t": "nmk", "u": "n", "w": "n", "v": "m", "r": "k", "p": "n", "q": "m"}
+INDEXED = {"p": "m", "q": "n"}  # These hold indices, into the axis named here.
+PARAMETERS = [*AXES, "s", "z", "box"]
+
+_DTYPES = {
+    "b": ["?"],
+    "i": ["i8", "i8", "i8", "i4", "i4", "i2", "i1", "u1", "u2", "u4", "u8"],
+    "f": ["f8"] * 6 + ["f4"] * 3 + ["f2"],
+    "c": ["c16", "c8"],
+}
+_LAYOUTS = ["C"] * 6 + ["F", "F", "reversed", "stepped", "padded"]
+_ALIASES = [("b", "a"), ("b", "a[::-1]"), ("w", "u"), ("w", "u[::-1]"), ("u", "a[:, 0]"), ("v", "a[-1]")]
+_SMALL_EXTENTS = [1, 2, 3, 3, 4, 5, 7, 8, 9, 16, 17, 31, 32, 33, 37, 40]
+_LARGE_EXTENTS = [*_SMALL_EXTENTS, 63, 64, 65, 100, 129, 257, 700, 1500, 4099]
+_MOST_ELEMENTS = 16_000  # Past 256 KiB NumPy reuses temporaries, which changes their memory order.
+_SPECIAL = [0.0, -0.0, np.inf, -np.inf, np.nan, 1e300, -1e30, 1e-310, 6e4]
+
+
+class Box:
+    def __init__(self):
+        self.total, self.log = 0, []
+
+
+@dataclasses.dataclass(frozen=True)
+class Call:
+    """All that is needed to make one call's arguments again."""
+
+    seed: int
+    extents: dict[str, int]
+    dtypes: dict[str, str]
+    layouts: dict[str, str]  # C order, for a name that is missing.
+    aliases: dict[str, str]
+    is_wild: bool  # Whether it has special values and indices out of range.
+
+    def arguments(self):
+        rng = np.random.default_rng(self.seed)
+        made = {name: self._array(name, rng) for name in AXES}
+        if all(self.extents.values()):
+            made |= {name: eval(view, made.copy()) for name, view in self.aliases.items()}
+        return made | {"s": float(rng.integers(-9, 9) / 4), "z": int(rng.integers(-2, 5)), "box": Box()}
+
+    def _array(self, name, rng):
+        shape, dtype = [self.extents[axis] for axis in AXES[name]], np.dtype(self.dtypes[name])
+        array = _laid_out(shape, dtype, self.layouts.get(name, "C"), at_end=rng.random() < 0.7)
+        if name in INDEXED:
+            limit = self.extents[INDEXED[name]]
+            values = rng.integers(-limit, max(limit, 1) + (self.is_wild and rng.random() < 0.3), shape)
+        else:
+            values = self._values(shape, dtype, rng)
+        with np.errstate(all="ignore"):
+            array[...] = values
+        return array
+
+    def _values(self, shape, dtype, rng):
+        if dtype.kind == "b":
+            return rng.random(shape) < 0.5
+        if dtype.kind == "c":
+            return rng.integers(-9, 9, shape) + 1j * rng.integers(-9, 9, shape)
+        if dtype.kind == "f":
+            values, special = rng.integers(-40, 40, shape) / 7 + 0.01, _SPECIAL
+        else:
+            values = rng.integers(1, 12, shape) * rng.choice([1, -1 if dtype.kind == "i" else 1], shape)
+            values, special = values.astype(dtype), [0, np.iinfo(dtype).min, np.iinfo(dtype).max]
+        rare = rng.random(shape) < self.is_wild * min(0.2, 3 / max(values.size, 1))
+        return np.where(rare, rng.choice(np.array(special, values.dtype), shape), values)
+
+
+def _laid_out(shape, dtype, layout, at_end):
+    *outer, last = shape
+    match layout:
+        case "F":
+            return fenced(shape[::-1], dtype, at_end).T
+        case "reversed":
+            return fenced(shape, dtype, at_end)[..., ::-1]
+        case "stepped":
+            return fenced([*outer, max(2 * last - 1, 0)], dtype, at_end)[..., ::2]
+        case "padded":
+            return fenced([*outer, last + 3], dtype, at_end)[..., 3:]
+    return fenced(shape, dtype, at_end)
+
+
+def random_kinds(rng):
+    """The kind of dtype of each array: b, i, f or c."""
+    pool = rng.choice(["f", "ffffi", "fffiib", "iiib", "ffffiibc"])
+    return {name: "i" if name in INDEXED else rng.choice(pool) for name in AXES}
+
+
+def random_calls(rng, kinds, is_large):
+    """A first call, one that should hit its guards, and one that may miss them."""
+    usual = {kind: rng.choice(choices) for kind, choices in _DTYPES.items()}
+    dtypes = {name: rng.choice([usual[kind]] * 2 + [rng.choice(_DTYPES[kind])]) for name, kind in kinds.items()}
+    dtypes |= {name: rng.choice(["i8", "i8", "i4"]) for name in INDEXED}
+    layouts = {name: rng.choice(_LAYOUTS) for name in AXES} if rng.random() < 0.5 else {}
+    first = Call(rng.randrange(1000), _extents(rng, is_large), dtypes, layouts, {}, rng.random() < 0.2)
+    aliases = {name: view for name, view in rng.sample(_ALIASES, 2) if kinds[name] == kinds[view[0]]}
+    change = rng.choice(
+        [
+            {"extents": _extents(rng, is_large)},
+            {"extents": {axis: extent + rng.randrange(9) * (extent > 32) for axis, extent in first.extents.items()}},
+            {"extents": first.extents | {rng.choice("nmk"): rng.choice([0, 1])}},
+            {"layouts": {name: rng.choice(_LAYOUTS) for name in AXES}},
+            {"aliases": aliases},
+            {"aliases": aliases},
+        ]
+    )
+    second = dataclasses.replace(first, seed=first.seed + 1, is_wild=rng.random() < 0.7)
+    third = dataclasses.replace(first, seed=first.seed + 2, **change)
+    return [first, second, third] if math.prod(third.extents.values()) <= _MOST_ELEMENTS else [first, second]
+
+
+def _extents(rng, is_large):
+    while True:
+        n, m = (rng.choice(_LARGE_EXTENTS if is_large else _SMALL_EXTENTS) for _ in range(2))
+        extents = {"n": n, "m": n if rng.random() < 0.15 else m, "k": rng.choice([1, 2, 3, 3, 4, 5, 9, 35])}
+        if 2000 * is_large <= math.prod(extents.values()) <= _MOST_ELEMENTS:
+            return extents

@@ -1,0 +1,216 @@
+"""Random programs, and the calls to try them with. A seed gives the same case on every machine."""
+
+import dataclasses
+import random
+
+from tests.fuzz import inputs
+from tests.fuzz.expressions import Dim, Expressions, Variable, widest
+from tests.fuzz.inputs import AXES, INDEXED, PARAMETERS
+
+PRELUDE = """
+import math
+import numpy as np
+import sot
+
+def snap(x):
+    return np.rint(np.minimum(np.maximum(x * np.float32(1), -8), 8)) + 0
+
+def larger(x, y):
+    if x > y:
+        return x
+    return y
+
+def evens(stop):
+    for at in range(stop):
+        if at % 2 == 0:
+            yield at
+"""
+
+
+@dataclasses.dataclass(frozen=True)
+class Case:
+    source: str  # Defines `f`, after the prelude.
+    calls: list[inputs.Call]
+
+
+def generate(seed):
+    rng = random.Random(seed)
+    kinds, is_large = inputs.random_kinds(rng), rng.random() < 0.4
+    variables = [Variable(name, tuple(map(Dim, axes)), kinds[name], name not in INDEXED) for name, axes in AXES.items()]
+    writer = _Statements(rng, variables, is_large)
+    body = ["n, m, k = t.shape", *writer.start(), *writer.statements(rng.randint(1, 5)), writer.result()]
+    source = "\n".join([f"def f({', '.join(PARAMETERS)}):", *_indented(body)])
+    return Case(source, inputs.random_calls(rng, kinds, is_large))
+
+
+def _indented(lines):
+    return [f"    {line}" for line in lines]
+
+
+class _Statements(Expressions):
+    def __init__(self, rng, variables, is_large):
+        super().__init__(rng, variables, is_large)
+        self.names = self.depth = 0
+        self.scalar_share = rng.choice([0.1, 0.5, 0.9])
+
+    def fresh(self, prefix):
+        self.names += 1
+        return f"{prefix}{self.names}"
+
+    def start(self):
+        self.variables += [Variable("total", (), "f"), Variable("count", (), "i")]
+        return [f"total, count = {self.pick('0', '0.0', 's')}, 0"]
+
+    def result(self):
+        own = [variable.name for variable in self.variables[len(AXES) :]]
+        return f"return {', '.join(self.rng.sample(own, self.rng.randint(1, min(len(own), 3))) + own[-1:])}"
+
+    def statements(self, count):
+        return [line for _ in range(count) for line in self.statement()]
+
+    def block(self, header, most=3, extra=()):
+        known = len(self.variables)
+        self.variables += extra
+        self.depth += 1
+        body = self.statements(self.rng.randint(1, most))
+        self.depth -= 1
+        del self.variables[known:]
+        return [header, *_indented(body)]
+
+    def statement(self):
+        makers = [self.define] * 5 + [self.store] * 7 + [self.rebind] * 4
+        makers += [self.masked, self.scatter, self.out, self.alias, self.swap]
+        makers += [self.effect, self.closure] if self.chance(0.4) else []
+        makers += [self.leave] * 2 if self.counters else []
+        if self.depth < 3:
+            makers += [self.loop] * (8 if self.depth < 2 else 3) + [self.branch] * 3
+            makers += [self.guarded] if self.chance(0.7) else []
+        return self.rng.choice(makers)()
+
+    def some_shape(self):
+        return () if self.chance(self.scalar_share if self.counters else 0.15) else self.shape()
+
+    def some_term(self, shape, at_most="c", broadcasts=False):
+        return self.term(shape, self.pick(0, 1, 1, 2, 2, 3), at_most, broadcasts)
+
+    def test(self):
+        if self.counters and self.chance(0.3):
+            return f"{self.rng.choice(self.counters)[0]} {self.pick('% 2', '% 3 == 1', '> z', '== 5')}"
+        return self.condition((), self.pick(0, 0, 1)).text
+
+    def place(self, shape):
+        """A view to write to, and its kind."""
+        for variable in self.rng.sample(self.variables, len(self.variables)):
+            if variable.shape and variable.is_assignable and (text := self.view(variable, shape)):
+                return text, variable.kind
+        raise AssertionError(f"t has a view of every shape, but not {shape}")
+
+    def assignment(self, kind):
+        return self.pick("=", "=", *{"b": ["|=", "^="], "i": ["+=", "-=", "^="], "f": ["+=", "-=", "*="]}.get(kind, ["+="]))
+
+    def define(self):
+        shape, name = self.some_shape(), self.fresh("x")
+        value = self.term(shape, self.pick(1, 2, 3))
+        self.variables.append(Variable(name, shape, value.kind, not value.text.startswith(tuple(INDEXED))))
+        return [f"{name} = {value}"]
+
+    def alias(self):
+        shape, name = self.shape(), self.fresh("x")
+        text, kind = self.place(shape)
+        self.variables.append(Variable(name, shape, kind))
+        return [f"{name} = {text}"]
+
+    def store(self):
+        shape = self.some_shape()
+        target, kind = self.place(shape)
+        target += "" if target.endswith("]") else "[...]"
+        return [f"{target} {self.assignment(kind)} {self.some_term(shape, kind, broadcasts=True)}"]
+
+    def _locals(self):
+        own = self.variables[len(AXES) :]
+        return [x for x in own if x.is_assignable and {dim.axis for dim in x.shape} <= set(self.free_axes())]
+
+    def rebind(self):
+        x = self.rng.choice(self._locals())
+        operator = self.assignment(x.kind) if x.shape else self.pick("=", "+=", "-=") if x.kind != "b" else "="
+        return [f"{x.name} {operator} {self.some_term(x.shape, x.kind)}"]
+
+    def swap(self):
+        pairs = [
+            (x.name, y.name)
+            for x in self.variables
+            for y in self.variables
+            if x.name < y.name and x[1:] == y[1:] and x.is_assignable
+        ]
+        return ["{0}, {1} = {1}, {0}".format(*self.rng.choice(pairs))] if pairs else self.define()
+
+    def masked(self):
+        if not (shape := self.shape()):
+            return self.store()
+        (target, kind), mask = self.place(shape), self.fresh("mask")
+        picked = f"{self.term(shape, 1, kind)}[{mask}]"
+        value = self.pick(picked, self.term((), 0, kind), f"1 / {picked}" if kind == "f" else picked)
+        use = f"{target}[{mask}] {self.assignment(kind)} {value}" if self.chance(0.8) else f"box.log.append({picked})"
+        return [f"{mask} = {self.some_term(shape, 'b')}", use]
+
+    def scatter(self):
+        shape = self.shape()
+        if not shape or not (found := self.indices(shape)):
+            return self.store()
+        (index, whole), (target, kind) = found, self.place(found[1])
+        value = self.some_term(shape, kind, broadcasts=True)
+        if len(whole) == 1 and self.chance(0.5):
+            return [f"np.add.at({target}, {index}, {value} + {value})"]
+        return [f"{target}[{index}] {self.assignment(kind)} {value}"]
+
+    def out(self):
+        if not (shape := self.shape()):
+            return self.store()
+        target, kind = self.place(shape)
+        x, y = self.some_term(shape, kind), self.some_term(shape, kind, broadcasts=True)
+        where = f", where={self.term(shape, 1, 'b')}" if self.chance(0.3) else ""
+        return [f"np.{'add' if widest(x, y) == 'c' else self.pick('add', 'multiply')}({x}, {y}, out={target}{where})"]
+
+    def effect(self):
+        value = self.some_term((), "f")
+        logged = f"box.log.append({self.some_term(() if self.counters else self.shape())})"
+        return [self.pick(f"box.total += {value}", f"box.total = {value}", logged, "print(count)", "sot.graph_break()")]
+
+    def closure(self):
+        name, shape = self.fresh("g"), self.some_shape()
+        return [f"{name} = lambda y: y + {self.number(shape, 1)}", f"box.last = {name}({self.some_term(shape)})"]
+
+    def leave(self):
+        action = self.pick("break", "break", "continue", "continue", self.result(), "raise ValueError(count)")
+        return [f"if {self.test()}:", f"    {action}"]
+
+    def branch(self):
+        return self.block(f"if {self.test()}:", 2) + (self.block("else:", 2) if self.chance(0.5) else [])
+
+    def guarded(self):
+        if self.chance(0.5):
+            return self.block(f"with np.errstate({self.pick('all', 'divide', 'invalid')}='ignore'):")
+        lines = self.block("try:") + ["except (IndexError, ArithmeticError, ValueError):", "    count += 100"]
+        return lines + (["finally:", "    count += 1"] if self.chance(0.3) else [])
+
+    def loop(self):
+        spare = [axis for axis in "nnmmk" if all(axis != looped for _, looped in self.counters)]
+        i, axis, extra, before = self.fresh("i"), self.rng.choice([*spare, "steps"]), [], []
+        if axis == "steps":
+            header = f"for {i} in range({self.pick(2, 5, 'z', 'z + 3')}):"
+        elif self.chance(0.1):
+            before, header = [f"{i} = -1"], f"while ({i} := {i} + 1) < {axis} - 1:"
+        elif self.chance(0.15):
+            source = self.rng.choice([x for x in self.variables[: len(AXES)] if x.shape[0].axis == axis])
+            extra = [Variable(self.fresh("x"), source.shape[1:], source.kind, source.is_assignable)]
+            header = f"for {i}, {extra[0].name} in {self.pick('enumerate(', f'zip(range({axis}), ')}{source.name}):"
+        else:
+            forms = ["range({})"] * 6 + ["range(1, {})", "range(1, {} - 1)", "range({} - 1, -1, -1)", "range(0, {}, 2)"]
+            forms += ["reversed(range({}))", "evens({})"]
+            for outer, _ in self.counters:
+                forms += [f"range(min({outer}, {{}}))", f"range({outer} + 1, {{}})"]
+            header = f"for {i} in {self.rng.choice(forms).format(axis)}:"
+        self.counters.append((i, axis))
+        lines = self.block(header, extra=extra)
+        self.counters.pop()
+        return before + lines
