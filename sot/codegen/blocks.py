@@ -26,7 +26,9 @@ from sot.graph.ir import Block, Constant, Effect, Node, Value
 from sot.graph.types import Object, Scalar, dense_strides
 from sot.ops import accesses
 from sot.ops.calls import Call, Pack, Refer
+from sot.ops.elementwise import Assign
 from sot.ops.families import Support, View
+from sot.ops.joins import Vector
 from sot.ops.scalars import Apply, Extent, HasClass, Narrow, Same, Within
 from sot.ops.selection import CountTrue, Indexed
 from sot.ops.views import Load, Part, Reinterpretation, Store
@@ -175,6 +177,11 @@ class BlockWriter:
             return any(
                 accesses.root_of(target) not in self._pending for target in self.shared.aliases.written_in(self._run)
             )
+        if isinstance(op, Assign | Vector):  # A scalar is checked against an integer dtype before the run starts.
+            dtype = (node.results or node.operands)[0].array.dtype
+            made = [x.type for x in node.operands if isinstance(x.type, Scalar) and x in self._pending]
+            if dtype.kind in "iu" and not all(np.can_cast(x.classes[0], dtype) for x in made):
+                return True
         if isinstance(op, Reinterpretation):
             return accesses.root_of(node.operands[0]) in self._pending
         if isinstance(op, Call | Pack):

@@ -82,7 +82,7 @@ class NestWriter:
     def write(self) -> None:
         b, plan = self.b, self.plan
         for x in plan.stager.operands:  # A conversion may fail, so it comes before anything is written.
-            b.known[x] = numbers.convert(b, b.known[x.subject], x.dtype)
+            b.known[x] = numbers.convert(b, b.known[x.subject], x.dtype, x.subject.type.classes)
         for stage in plan.stager.stages:
             for *_, extent in (entry for x in (*stage.expressions, *stage.writes) for entry in x.subscripts):
                 b.fail_if(b.size(extent).eq(0) if not sizes.nonnegative(extent - 1) else b.false())

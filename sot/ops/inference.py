@@ -143,7 +143,7 @@ def convert(facts: Inference, value: Value, dtype: np.dtype) -> None:
         try:
             cast_effects(np.dtype(type(value.value)), dtype)
             with np.errstate(all="raise", under="ignore"):
-                np.array(value.value, dtype=dtype)
+                np.array([value.value], dtype)  # The strictest of NumPy's conversions.
         except (TypeError, ValueError, ArithmeticError, Warning) as error:
             raise Unsupported(str(error)) from None
         return

@@ -193,7 +193,7 @@ class Contract(Reduction, name="contract"):
         facts.detail = Domain(
             tuple(extents.values()), tuple(map(labels.index, order)), tuple(map(labels.index, output))
         )
-        facts.effects |= Effect.WARNS if dtype.kind in "fc" else Effect.NONE
+        facts.effects |= Effect.WARNS if dtype.kind in "fc" and self.function is not np.einsum else Effect.NONE
         return inference.array_or_scalar(dtype, [extents[label] for label in output], self._result_order(arrays))
 
     def _result_order(self, arrays: Sequence[Array]) -> list[int]:

@@ -172,7 +172,7 @@ class Operands:
         cls = self.once((self.name, "class"), [float, int, np.float64, np.float32, np.int64, bool, np.uint8, complex])
         if cls in (int, float):
             return cls(self.pick([2, -3, 0.5, 0, 1, 300, -1] + ([math.nan, math.inf, -0.0] if cls is float else [])))
-        return cls(self.pick([2, 0, 1, 3.5]))
+        return cls(self.pick([2, 0, 1, 3.5, 200]))
 
     def t(self):
         return self.pick([1.5, -2.0, 0.0, 7.25])

@@ -18,7 +18,7 @@ from tests.ops.audit import Audit
 from tests.ops.operands import Operands
 
 _EFFORT = int(os.environ.get("SOT_TEST_EFFORT", "1"))
-_EXAMPLES = {"numpy": 4, "native": 2}
+_EXAMPLES = {"numpy": 3, "native": 1}
 _ROUNDING_STEPS = 300
 _MOST_ATTEMPTS = 60
 

@@ -216,6 +216,8 @@ INDEXING = rows("""
     a[k] = s
     m[k, n] = s
     a[...] = y
+    a[...] = x.max() * 100
+    np.array([x.max() * 100, k], dtype)
     a[1:] = a[:-1]
     a[k:n] += s
     a[..., :2] = [s, 1]

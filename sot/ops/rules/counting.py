@@ -2,28 +2,41 @@
 
 from __future__ import annotations
 
+import itertools
 from typing import Any
 
 import numpy as np
 
-from sot.graph.ir import Effect
-from sot.ops.elementwise import Iota
+from sot.graph.ir import Effect, Node, Value, identity
+from sot.ops.elementwise import Iota, Map
 from sot.ops.rules.arguments import class_of, flag, integer, is_sequence, need, numbers, same_shape
 from sot.ops.selection import Compress, CountTrue
 from sot.ops.symbolic import Stage, is_array, rule
+from sot.ops.views import Subscript
 
 _COUNTS_IN_PYTHON_INTS = type(np.count_nonzero([1])) is int
 _EXACT_BOUND = 2**52
+_REPEATABLE = (Map, Subscript)
+_DEEPEST_COMPARISON = 4
 
 
 def count_true(g: Stage, mask: Any) -> Any:
-    """Selections by one mask share their extent for as long as nothing is written, so that they fuse."""
-    for node in reversed(g.builder.block.nodes):
-        if isinstance(node.op, CountTrue) and node.operands[0] is mask.value:
-            return g.wrap(node.result)
-        if Effect.WRITES in node.all_effects():
-            break
-    return g.emit(CountTrue(), mask)
+    """Selections by equal masks share their extent for as long as nothing is written, so that they fuse."""
+    nodes = reversed(g.builder.block.nodes)
+    recent = set(itertools.takewhile(lambda node: Effect.WRITES not in node.all_effects(), nodes))
+    counts = (node for node in g.builder.block.nodes if node in recent and isinstance(node.op, CountTrue))
+    known = next((node for node in counts if _are_equal(node.operands[0], mask.value, recent)), None)
+    return g.wrap(known.result) if known else g.emit(CountTrue(), mask)
+
+
+def _are_equal(a: Value, b: Value, recent: set[Node], depth: int = _DEEPEST_COMPARISON) -> bool:
+    """Whether two values are one, or are computed alike by nodes that all saw the same memory."""
+    if identity(a) == identity(b):
+        return True
+    if not (depth and a.node in recent and b.node in recent and type(a.op) in _REPEATABLE and a.op == b.op):
+        return False
+    pairs = zip(a.node.operands, b.node.operands, strict=True)
+    return all(_are_equal(x, y, recent, depth - 1) for x, y in pairs)
 
 
 def _mask(g: Stage, a: Any) -> Any:

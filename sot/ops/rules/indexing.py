@@ -8,12 +8,23 @@ from typing import Any
 import numpy as np
 
 from sot.graph.ir import Effect
-from sot.graph.types import Array
+from sot.graph.types import PYTHON_NUMBERS, Array
 from sot.ops import inference
 from sot.ops.calls import Call
 from sot.ops.elementwise import Assign, AssignWhere, Iota
 from sot.ops.rules import counting, creation, joins
-from sot.ops.rules.arguments import WHOLE, along, array, axis_of, integer, is_sequence, laid_along, need, operand
+from sot.ops.rules.arguments import (
+    WHOLE,
+    along,
+    array,
+    axis_of,
+    class_of,
+    integer,
+    is_sequence,
+    laid_along,
+    need,
+    operand,
+)
 from sot.ops.rules.conversions import own_dtype
 from sot.ops.rules.views import as_vector, with_rank
 from sot.ops.selection import Compress, Expand, Gather, Scatter
@@ -211,6 +222,7 @@ def fill(g: Stage, a: Any, value: Any, /) -> None:
 @rule(np.fill_diagonal)
 def fill_diagonal(g: Stage, a: Any, val: Any) -> None:
     need(is_scalar(val) and is_array(a))
+    val = val if class_of(g, val) in PYTHON_NUMBERS else array(g, val)  # A NumPy scalar is cast, never refused.
     g.emit(Assign(), g.emit(Diagonal(read_only=False), a), val)
 
 
