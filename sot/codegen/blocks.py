@@ -55,7 +55,8 @@ class Deferred:
     """The latest scalar for a place in a Python object, which is published as the kernel ends."""
 
     node: Node
-    is_due: Variable
+    turn: Variable  # 0 until it is set. Places are published in the order of their first writes, which dicts keep.
+    turns: Variable  # How many of all the places have been set.
     value: NumberVariable
 
 
@@ -188,6 +189,24 @@ class BlockWriter:
             return bool(node.results or node.effects != Effect.PYTHON)
         return bool(node.regions) or isinstance(op, Apply | Store | Same) or len(self._run) > _LONGEST_RUN
 
+    def _without_flags_of(self, run: list[Node], failure: Callable[[], str]) -> Callable[[], str]:
+        """Indices are checked alongside later work, which must not warn if Python then raises before reaching it."""
+        b = self.b
+        first = next((at for at, node in enumerate(run) if isinstance(node.op, Indexed)), len(run))
+        if b.activation.is_task or not any(node.effects & Effect.WARNS for node in run[first:]):
+            return failure
+        support.settle_flags(b, b.frame, self.flags)
+
+        @functools.cache
+        def label() -> str:
+            quiet, target = b.label(), failure()
+            with b.aside(quiet):
+                support.settle_flags(b, b.frame, 0)
+                b.jump(target)
+            return quiet
+
+        return label
+
     def flush(self, upto: int | None = None) -> None:
         if not self._run:
             return
@@ -199,7 +218,7 @@ class BlockWriter:
         ]
         needed = self._pending.intersection(later)
         assert self._run_failure
-        with b.changed(on_failure=self._run_failure):
+        with b.changed(on_failure=self._without_flags_of(run, self._run_failure)):
             plan = Plan(run, needed, self.shared.aliases)
             tile = self.shared.tiling and self.shared.tiling.admit(plan)
             NestWriter(b, plan, self.storage, self.live_at(self._run_start), tile).write()
@@ -243,7 +262,9 @@ class BlockWriter:
         if b.lanes.count > 1:
             raise NotParallel("it has array operations")
         if not self._run:
-            self._run_start, self._run_failure = self.at, b.on_failure
+            if b.loop_depth:  # The run may reuse the memory of an array that an earlier exit would save.
+                self._failure = None
+            self._run_start, self._run_failure = self.at, self.failure()
         self._run.append(node)
         self._pending.update(node.results)
         return self.flush(self.at + 1) if isinstance(op, CountTrue) else None
@@ -312,7 +333,9 @@ class BlockWriter:
             raise NotParallel("it calls Python")
         if deferred := self.shared.deferred.get(node):
             deferred.value.set(self.number(node.operands[-1]))
-            deferred.is_due.set(True)
+            is_first = deferred.turn.get().eq(0)
+            deferred.turns.set(deferred.turns.get() + b.resize(is_first, I64, signed=False))
+            deferred.turn.set(b.select(is_first, deferred.turns.get(), deferred.turn.get()))
             return self.had_effect()
         support.hold_gil(b, b.frame)
         result = self._list_operation(node) or self._vector_call(node)

@@ -263,6 +263,8 @@ class Plan:
 def _coverage(node: Node, operand: Value) -> tuple[bool, bool]:
     """Whether a node needs every element of an operand, and whether it needs each just once."""
     op, shape = node.op, stepping(shape_of(operand.type))
+    if isinstance(op, Fill) and isinstance(operand.type, Array):
+        return False, True  # It only lends its shape.
     if isinstance(op, Pointwise):
         is_source = isinstance(op, Indexed) and operand is node.operands[0]
         return not is_source, op.reads_once(node, operand)

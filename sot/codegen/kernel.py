@@ -91,13 +91,13 @@ class _KernelWriter:
             for x in nodes[0].operands[:-1]
         )
         deferred: dict[Node, Deferred] = {}
+        turns = Variable(self.b, I64, initial=0)
         for nodes in places.values():
             if not is_removed and is_fixed and all(isinstance(node.operands[-1].type, Scalar) for node in nodes):
                 classes = Scalar.of(*(cls for node in nodes for cls in node.operands[-1].type.classes)).classes  # type: ignore[union-attr]
                 if any(node not in self.graph.nodes for node in nodes):
-                    deferred |= dict.fromkeys(
-                        nodes, Deferred(nodes[0], Variable(self.b, I1, initial=False), NumberVariable(self.b, classes))
-                    )
+                    turn, value = Variable(self.b, I64, initial=0), NumberVariable(self.b, classes)
+                    deferred |= dict.fromkeys(nodes, Deferred(nodes[0], turn, turns, value))
         return deferred
 
     def write(self, arguments: Reg) -> list[Point]:
@@ -152,13 +152,18 @@ class _KernelWriter:
             with b.when(~support.call_aside(b, b.frame, b.object(function), boxing.vector(b, boxed), len(boxed))):
                 failed.set(True)
 
-        for deferred in {id(x): x for x in self.shared.deferred.values()}.values():
-            with b.when(deferred.is_due.get()):
+        def publish(deferred: Deferred, turn: Reg) -> None:
+            with b.when(deferred.turn.get().eq(turn)):
                 place = [
                     boxing.new_reference(b, b.object(x.value) if isinstance(x, Constant) else items[x])
                     for x in deferred.node.operands[:-1]
                 ]
                 call(deferred.node.op.function, [*place, boxing.box_scalar(b, deferred.value.get())])  # type: ignore[attr-defined]
+
+        if places := list({id(x): x for x in self.shared.deferred.values()}.values()):
+            with b.loop(1, places[0].turns.get() + 1) as turn:
+                for deferred in places:
+                    publish(deferred, turn)
         if self.warns:
             support.settle_flags(b, b.frame, b.load(support.word(b, b.frame, support.KEPT_FLAGS), I64))
             flags = b.load(support.word(b, b.frame, support.FLAGS), I64)

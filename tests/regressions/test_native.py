@@ -1,0 +1,103 @@
+"""Programs that native code once got wrong, or that sit on the edge of what it may assume."""
+
+import numpy as np
+
+from tests.cases.harness import differential, ramp
+
+
+@differential
+def test_an_array_that_only_lends_its_shape_still_warns(whole):
+    def f(a):
+        return np.zeros_like(1 / a) + a
+
+    return whole(f)(np.zeros(50))
+
+
+@differential
+def test_a_side_exit_does_not_see_a_buffer_that_was_reused_since(whole, attempt):
+    def f(x, table, picks, log):
+        for i in range(len(picks)):
+            first = x[0]
+            x = table * (i + 1.0)
+            try:
+                log[i] = table[picks[i]].sum() + x[::-1][0]
+            except IndexError:
+                log[i] = first
+        return x
+
+    picks, log = np.zeros((6, 40), int), np.zeros(6)
+    picks[4, 7] = 1000
+    return attempt(whole(f), np.ones(50), np.arange(1.0, 51), picks, log), log
+
+
+@differential
+def test_a_side_exit_does_not_repeat_a_call(jit):
+    def f(stack, a):
+        for i in range(len(a)):
+            a[i] = a[i] * 2 + a[i - 1] * 3 + stack.pop() % 7
+        return a
+
+    stack = [*range(40), 2**70, *range(20)]
+    return jit(f)(stack, ramp(50)), stack
+
+
+@differential
+def test_a_division_stays_behind_the_test_that_protects_it(jit, attempt):
+    def f(a, d):
+        while True:
+            if d == 0:
+                raise ValueError("no step")
+            a -= np.float64(1) / d
+            if a[0] < 0:
+                return a
+
+    traced = jit(f)
+    return traced(np.ones(50), np.float64(3)), attempt(traced, np.ones(50), np.float64(0))
+
+
+@differential
+def test_what_follows_a_bad_index_does_not_warn(whole, attempt):
+    def f(a, picks):
+        return 1 / a[picks] + 1 / a
+
+    return attempt(whole(f), np.zeros(50), np.arange(1, 51))
+
+
+@differential
+def test_a_place_is_up_to_date_when_a_call_reads_it(jit):
+    def f(a, state, history):
+        for i in range(len(a)):
+            a[i] = a[i] * 2 + a[i - 1] * 3 + a[i - 2]
+            state["last"] = a[i]
+            history.extend(state.values())
+
+    state, history = {"last": np.float64(0)}, []
+    jit(f)(ramp(50), state, history)
+    return state, history
+
+
+@differential
+def test_places_are_made_in_order(jit):
+    def f(a, state):
+        for i in range(len(a)):
+            if a[i] > 1:
+                state["high"] = i
+            if a[i] < -1:
+                state["low"] = i
+        return state
+
+    return jit(f)(ramp(50), {})
+
+
+@differential
+def test_two_keys_may_name_one_place(jit):
+    def f(a, state, first, second):
+        for i in range(len(a)):
+            if a[i] > 1:
+                state[first] = i
+            if a[i] < -1:
+                state[second] = -i
+        return state
+
+    traced = jit(f)
+    return [traced(ramp(n), {1: 0, 2: 0}, 1, key) for n in range(40, 50) for key in (2, 1)]
