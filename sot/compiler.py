@@ -5,7 +5,6 @@ from __future__ import annotations
 import dataclasses
 import functools
 import logging
-import threading
 import time
 import warnings
 from collections.abc import Callable
@@ -23,10 +22,10 @@ from sot.frontend.sources import Examples, Source
 from sot.graph.ir import Block, Node
 from sot.passes import pipeline
 from sot.runtime.program import compile_program
+from sot.runtime.threads import compile_lock
 
 RECOMPILE_LIMIT = 24
 logger = logging.getLogger("sot")
-_lock = threading.RLock()
 
 
 @dataclasses.dataclass(frozen=True)
@@ -112,7 +111,7 @@ class Compiler:
 
     def variant_for(self, point: Point, values: tuple[Any, ...], strict: bool) -> Callable[..., Any]:
         known = len(point.variants[strict])
-        with _lock:
+        with compile_lock:
             if len(point.variants[strict]) > known and point.segments:  # Another thread compiled as this one waited.
                 examples = Examples(values)
                 if all(guard.holds(examples) for guard in point.segments[-1].guards):

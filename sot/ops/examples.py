@@ -7,7 +7,6 @@ sign. So each size that is not known is also tried at the small values that it m
 from __future__ import annotations
 
 import contextlib
-import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -19,6 +18,7 @@ from sot.graph.sizes import Dim
 from sot.graph.types import NUMPY_NUMBERS, OBJECT, PYTHON_NUMBERS, SCALAR_CLASSES, Array, Object, Scalar, Type
 from sot.ops import scalars
 from sot.ops.symbolic import Stage, Symbolic, leaves, map_leaves
+from sot.ops.warning_filters import own_warnings
 
 _KEPT_EXTENT = 32  # A static extent up to here stands for itself: it may be the length of a shape, and so a rank.
 _STAND_IN = 9
@@ -96,8 +96,7 @@ class _Call:
 
     def run(self, setting: _Setting) -> Example | None:
         # Whatever NumPy raises says only that these stand-ins do not suit the function.
-        with contextlib.suppress(Exception), warnings.catch_warnings(), np.errstate(all="ignore"):
-            warnings.simplefilter("ignore")
+        with contextlib.suppress(Exception), own_warnings("ignore"), np.errstate(all="ignore"):
             stand_ins = {x: _stand_in(x.value.type, setting) for x in self._operands}
             kwargs = {key: map_leaves(stand_ins.get, value) for key, value in self._kwargs.items()}
             return Example(self._function(*map_leaves(stand_ins.get, self._args), **kwargs), stand_ins, setting)

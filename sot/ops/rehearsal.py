@@ -9,7 +9,6 @@ import contextlib
 import functools
 import math
 import operator
-import warnings
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -21,6 +20,7 @@ from sot.ops import scalars
 from sot.ops.examples import has_parts
 from sot.ops.spelling import OPERATORS, PLAIN_OF_IN_PLACE
 from sot.ops.symbolic import RULES, NotConstant, Stage, Symbolic, is_array, leaves
+from sot.ops.warning_filters import own_warnings
 
 _LARGEST_STAND_IN = 2**30
 
@@ -147,8 +147,7 @@ def _rehearse(function: Any, signature: Any, spelling: str) -> Any:
     """The result's shape, or the error, or None if nothing is learnt. `spelling` keeps 1, 1.0 and True apart."""
     try:
         args, kwargs = _stand_in(signature, "linalg" in str(getattr(function, "__module__", "")))
-        with warnings.catch_warnings(), np.errstate(all="ignore"):
-            warnings.simplefilter("ignore")
+        with own_warnings("ignore"), np.errstate(all="ignore"):
             result = function(*args, **dict(kwargs))
     except (np.linalg.LinAlgError, ArithmeticError, MemoryError):
         return None

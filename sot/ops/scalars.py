@@ -7,7 +7,6 @@ import functools
 import itertools
 import math
 import operator
-import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -19,6 +18,7 @@ from sot.graph.ir import Constant, Effect, Op, Unsupported, Value
 from sot.graph.sizes import Dim, Symbol
 from sot.graph.types import BOOL, PYTHON_NUMBERS, SCALAR_CLASSES, UNBOUND, NoneType, Scalar, Type, Unbound, integer
 from sot.ops.spelling import COMPARISONS, spell, ufunc_of
+from sot.ops.warning_filters import own_warnings
 
 QUIET_UFUNCS = frozenset(
     getattr(np, name)
@@ -57,8 +57,7 @@ def sample(cls: type) -> Any:
 @functools.cache
 def result_class(function: Callable[..., Any], classes: tuple[type, ...]) -> type | None:
     """The class of the result, asked of Python and NumPy themselves; None if these classes are refused."""
-    with warnings.catch_warnings(), np.errstate(all="ignore"):
-        warnings.simplefilter("error")
+    with own_warnings("error"), np.errstate(all="ignore"):
         for value in (1, 0.5):  # Between them, inside the domain of every function in `math`.
             try:
                 result = type(function(*(sample(cls) if value == 1 else cls(value) for cls in classes)))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import operator
-import warnings
 from collections.abc import Sequence
 from typing import Any
 
@@ -17,6 +16,7 @@ from sot.graph.types import BOOL, defined_symbols
 from sot.ops.elementwise import Assign
 from sot.ops.scalars import Apply
 from sot.ops.views import Subscript, Transpose
+from sot.ops.warning_filters import own_warnings
 from sot.passes.rewriting import Rules
 
 rules = Rules()
@@ -42,8 +42,7 @@ def fold_constants(node: Node, b: Builder) -> Results:
     if not all(map(_is_fixed, node.operands)) or _defines_sizes(node.result):
         return None
     try:
-        with warnings.catch_warnings(), np.errstate(all="raise"):
-            warnings.simplefilter("error")
+        with own_warnings("error"), np.errstate(all="raise"):
             return [Constant(node.op.function(*(x.value for x in node.operands)))]  # type: ignore[attr-defined]
     except (ArithmeticError, TypeError, ValueError, Warning):
         return None

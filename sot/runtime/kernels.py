@@ -80,7 +80,8 @@ class Kernel:
         if status not in self._finishers:
             graph = self.node.regions[0]
             if status == exits.OVERLAP:
-                self._finishers[status] = Kernel(self.node, self._expand, distinct_inputs=False).function
+                with threads.compile_lock:
+                    self._finishers[status] = Kernel(self.node, self._expand, distinct_inputs=False).function
             else:
                 self._finishers[status] = compile_program(
                     continuation(graph, point.node, point.saved) if point else graph, nested=True

@@ -1,13 +1,20 @@
-"""How many threads kernels may use."""
+"""How many threads kernels may use, and the lock that lets one thread compile at a time."""
 
 from __future__ import annotations
 
 import os
+import threading
 from collections.abc import Callable
 
 MAX_THREADS = 64
 _count: int | None = None
 listeners: list[Callable[[int], None]] = []
+compile_lock = threading.RLock()
+
+if hasattr(os, "register_at_fork"):  # A child must not inherit half a compile, or a lock that nobody will release.
+    os.register_at_fork(
+        before=compile_lock.acquire, after_in_parent=compile_lock.release, after_in_child=compile_lock.release
+    )
 
 
 def _default() -> int:

@@ -2,6 +2,7 @@
 
 import argparse
 import dataclasses
+import gc
 import os
 import re
 import sys
@@ -12,7 +13,7 @@ from tests.fuzz.checking import check, check_apart
 from tests.fuzz.programs import generate
 from tests.fuzz.shrinking import shrink
 
-_WARM_UP = 3  # Cases that run in this process, so that the children start with sot loaded.
+_WARM_UP = 2  # Cases that run in this process, so that the children start with sot loaded.
 
 
 def _report(seed, case, verdict, seconds):
@@ -36,6 +37,7 @@ def main():
     deadline = time.monotonic() + options.seconds
     for seed in range(_WARM_UP):
         check(generate(seed))
+    gc.freeze()  # Or each child would copy the whole heap when it collects.
     checked = failed = unbroken = whole = 0
     while checked < options.count and time.monotonic() < deadline:
         case = generate(options.seed + checked)

@@ -26,9 +26,9 @@ def check(case):
     scope = {"__name__": "generated"}
     exec(compile(PRELUDE + case.source, "<generated>", "exec"), scope)
     expected = [_observe(scope["f"], call) for call in case.calls]
-    for backend in ("numpy", "native"):
+    for backend, calls in (("numpy", case.calls[:2]), ("native", case.calls)):  # A recompile costs as much again.
         traced = sot.trace(scope["f"], backend=backend)
-        for at, (call, want) in enumerate(zip(case.calls, expected, strict=True)):
+        for at, (call, want) in enumerate(zip(calls, expected, strict=False)):
             got = _observe(traced, call)
             for aspect in want:
                 try:

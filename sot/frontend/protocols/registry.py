@@ -8,7 +8,6 @@ import inspect
 import math
 import re
 import types
-import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
@@ -41,6 +40,7 @@ from sot.frontend.variables import (
 )
 from sot.graph.types import Scalar
 from sot.ops.scalars import classes_of
+from sot.ops.warning_filters import own_warnings
 
 Body = TypeVar("Body", bound=Callable[..., Any])
 Outcome: TypeAlias = Variable | TailCall | None
@@ -133,8 +133,7 @@ def lift(t: Trace, value: Any) -> Variable:
 def fold(t: Trace, function: Any, /, *args: Any, **kwargs: Any) -> Variable | None:
     """Make a call that has no effects now. Gives None if it warns, as it must then do on every call."""
     try:
-        with warnings.catch_warnings(), np.errstate(all="raise"):
-            warnings.simplefilter("error")
+        with own_warnings("error"), np.errstate(all="raise"):
             result = function(*args, **kwargs)
     except (Warning, FloatingPointError):
         return None
