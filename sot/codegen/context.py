@@ -35,6 +35,7 @@ class Lanes:
     symbol: Symbol | None = None
     live: Reg | None = None
     mask: Reg | None = None
+    live_count: Reg | None = None
 
     @property
     def active(self) -> Reg | None:
@@ -169,32 +170,48 @@ class Context(Emitter):
         )
 
     def vector_loop(
-        self, symbol: Symbol, start: Reg, stop: Reg, count: int, body: Callable[[], None], one_copy: bool = False
+        self,
+        symbol: Symbol,
+        start: Reg,
+        stop: Reg,
+        count: int,
+        body: Callable[[], None],
+        one_copy: bool = False,
+        lead: Reg | None = None,
     ) -> None:
-        """Run `body` for `count` values of `symbol` at a time. With `one_copy`, every step is masked, to save code."""
+        """Run `body` for `count` values of `symbol` at a time.
 
-        def step(first: Reg, lanes: int, live: Reg | None = None) -> None:
+        With `one_copy`, every step is masked, to save code. A `lead` of so many values is done first, by itself.
+        """
+
+        def step(first: Reg, lanes: int, end: Reg | None = None) -> None:
             self.bind(symbol, first)
-            with self.changed(lanes=Lanes(lanes, symbol, live) if lanes > 1 else self.lanes):
+            left = end and self.resize(self.intrinsic("umin", end - first, count), I16)
+            live = left and self.compare("ult", self.vector(range(count), I16), left)
+            with self.changed(lanes=Lanes(lanes, symbol, live, live_count=left) if lanes > 1 else self.lanes):
                 body()
 
-        def live_lanes(first: Reg) -> Reg:
-            left = self.intrinsic("umin", stop - first, count)
-            return self.compare("ult", self.vector(range(count), I16), self.resize(left, I16))
+        def whole_then_rest(start: Reg, stop: Reg) -> None:
+            end = start + (trips - trips % count if trips else self.intrinsic("smax", stop - start, 0) & -count)
+            with self.loop(start, end, count) as first:
+                step(first, count)
+            if not self.target.has_masks:
+                with self.loop(end, stop) as first:
+                    return step(first, 1)
+            with self.when(end < stop):
+                return step(end, count, stop)
 
         trips = (stop - start).constant
         is_even = count == 1 or (trips is not None and trips % count == 0)
-        one_copy = not is_even and self.target.has_masks and (one_copy or (trips is not None and trips < count))
-        end = (
-            stop
-            if is_even or one_copy
-            else start + (trips - trips % count if trips else self.intrinsic("smax", stop - start, 0) & -count)
-        )
-        with self.loop(start, end, count) as first:
-            step(first, count, live_lanes(first) if one_copy else None)
-        if not is_even and not one_copy:
-            with self.loop(end, stop, count if self.target.has_masks else 1) as first:
-                step(*((first, count, live_lanes(first)) if self.target.has_masks else (first, 1)))
+        if is_even or (self.target.has_masks and (one_copy or (trips is not None and trips < count))):
+            with self.loop(start, stop, count) as first:
+                step(first, count, None if is_even else stop)
+        elif lead is None or trips is not None or not self.target.has_masks:
+            whole_then_rest(start, stop)
+        else:
+            middle = self.intrinsic("smin", start + lead, stop)
+            with self.loop(0, 2) as part:
+                whole_then_rest(self.select(part.eq(0), start, middle), self.select(part.eq(0), middle, stop))
 
     def spend(self, work: Reg, keeps_memory: bool = True) -> None:
         """Count work done, and every so often let Ctrl-C and other threads in."""

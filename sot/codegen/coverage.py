@@ -20,7 +20,8 @@ from sot.ops.spelling import ufunc_of
 from sot.ops.views import Load, Part, Reshape, Store
 
 _SMALL_PRODUCT = 40_000  # Up to this many terms, a call of BLAS costs more than it saves.
-_LOW_REUSE = 12
+_LOW_REUSE = 4
+_TINY_MATRIX = 256
 
 
 def support_for(node: Node) -> Support:
@@ -83,7 +84,9 @@ def _is_lowered(node: Node) -> bool:
         terms = sizes.product(node.detail.shape)
         is_small = isinstance(terms, int) and terms <= _SMALL_PRODUCT
         has_blas = op.function is not np.einsum and inference.dtype_of(node.result.type).kind in "fc"
-        return is_small or not has_blas or op.reuse(node) <= _LOW_REUSE
+        # A matrix times a vector reads the matrix once, and one times a tiny matrix keeps that in the cache.
+        is_tiny = any(isinstance(x.array.size, int) and x.array.size <= _TINY_MATRIX for x in node.operands[1:])
+        return is_small or not has_blas or is_tiny or op.reuse(node) <= _LOW_REUSE
     if isinstance(op, Scatter):
         return op.ufunc is None or formulas.is_supported(op.ufunc, [node.operands[0].array.dtype] * 3)
     if isinstance(op, Reshape):

@@ -13,6 +13,7 @@ from sot.codegen.stages import Axis, Stage, Stager
 from sot.graph import sizes
 from sot.graph.alias import Aliases
 from sot.graph.ir import Effect, Node, Value
+from sot.graph.sizes import Dim
 from sot.graph.types import Array, shape_of
 from sot.ops import accesses
 from sot.ops.accesses import Access
@@ -26,6 +27,7 @@ from sot.ops.views import Load, Store
 _DEEPEST_INLINING = 30
 _CHEAP = 10  # An array that costs no more than this for each element is computed again, rather than stored.
 _WORTH_SAVING = 1 << 15  # In bytes. Anything smaller stays in the first-level cache.
+_CACHED = 1 << 19  # Anything smaller stays in the second.
 _MOST_IN_A_LOOP = 1500  # Expressions. LLVM's time grows faster than a loop's body.
 
 
@@ -150,7 +152,7 @@ class Plan:
         uses, size = self._uses.get(buffer, []), sizes.estimate_of(buffer.type.size) * buffer.type.dtype.itemsize
         if size < _WORTH_SAVING or not all(use.once or not use.covers for use in uses):
             return False
-        if node.effects & Effect.WARNS and not any(use.covers for use in uses):
+        if node.effects & Effect.WARNS and not (any(use.covers for use in uses) or self._is_read_whole(buffer)):
             return False  # The elements that nothing reads may still warn.
         stage = self.touching[buffer][0][0]
         traffic = sum(
@@ -158,7 +160,26 @@ class Plan:
             for root in {x.subject for x in stage.expressions if x.kind is Kind.READ}
             if isinstance(root.type, Array)
         )
-        return sum(x.cost for x in stage.expressions) <= _CHEAP * len(stage.writes) and traffic <= 2 * size
+        cheap = _CHEAP if size > _CACHED else _CHEAP // 3
+        return sum(x.cost for x in stage.expressions) <= cheap * len(stage.writes) and traffic <= 2 * size
+
+    def _is_read_whole(self, buffer: Value) -> bool:
+        """Whether shifted reads, such as `x[1:]` and `x[:-1]`, between them reach every element."""
+        spans: dict[int, list[tuple[Dim, Dim]]] = {}
+        for stage, access in self.touching[buffer]:
+            extents = {axis.symbol: axis.extent for axis in stage.axes}
+            partial = []
+            for axis, (at, extent) in enumerate(zip(access.index, buffer.array.shape, strict=True)):
+                symbol = next((symbol for symbol in sizes.symbols_of(at) if symbol in extents), None)
+                start, length = (at - symbol.size, extents.pop(symbol)) if symbol else (at, 1)
+                partial += [(axis, start, start + length)] if (start, length) != (0, extent) else []
+            if len(partial) == 1 and isinstance(partial[0][1], int) and not access.writes and not stage.selection:
+                spans.setdefault(partial[0][0], []).append(partial[0][1:])
+        return any(
+            first[0] == 0 and last[1] == buffer.array.shape[axis] and sizes.nonnegative(first[1] - last[0])
+            for axis, found in spans.items()
+            for first, last in itertools.permutations(found, 2)
+        )
 
     # Loop fusion
 
@@ -269,7 +290,7 @@ def _coverage(node: Node, operand: Value) -> tuple[bool, bool]:
         is_source = isinstance(op, Indexed) and operand is node.operands[0]
         return not is_source, op.reads_once(node, operand)
     if isinstance(op, Reduction):
-        return True, sizes.product(shape) == sizes.product(op.domain(node).shape)
+        return True, shape == stepping(op.domain(node).shape)
     if isinstance(op, Update):
         return True, shape == stepping(node.operands[0].array.shape)
     if isinstance(op, Apply | Store | Piecewise | CountTrue):

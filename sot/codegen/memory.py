@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from sot.codegen import elements
 from sot.codegen.context import Context, NotParallel
 from sot.codegen.elements import Complex, Element
-from sot.codegen.llvm import I1, I8, Reg
+from sot.codegen.llvm import I1, I8, I16, Reg
 from sot.graph.sizes import Dim
 
 WIDEST_SHUFFLE = 6  # Elements up to this far apart are loaded together and shuffled.
@@ -56,15 +56,15 @@ def _decode(b: Context, raw: Reg, dtype: np.dtype, lanes: int, step: int = 1) ->
     return raw.ne(0) if dtype.kind == "b" else raw
 
 
-def _encode(b: Context, x: Element, lanes: int, step: int = 1) -> Reg:
-    """Elements as they lie in memory, with gaps of anything between them if `step` is over 1."""
+def _encode(b: Context, x: Element, lanes: int) -> Reg:
+    """Elements as they lie in memory."""
     parts = [b.splat(b.resize(part, I8) if part.kind == I1 else part, lanes) for part in elements.parts(x)]
-    if len(parts) * step == 1:
+    if len(parts) == 1:
         return parts[0]
     if lanes == 1:
         first = b.splat(parts[0], 2)
         return b.emit(f"insertelement {b.typed(first)}, {b.typed(parts[1])}, i64 1", first.kind, 2)
-    picks = [lane + lanes * part for lane in range(lanes) for _ in range(step) for part in range(len(parts))]
+    picks = [lane + lanes * part for lane in range(lanes) for part in range(len(parts))]
     return b.shuffle(parts[0], parts[-1], picks)
 
 
@@ -76,15 +76,67 @@ def store_packed(b: Context, x: Element, dtype: np.dtype, address: Reg, lanes: i
     b.store(_encode(b, x, lanes), address, notes)
 
 
-def _spread_mask(b: Context, mask: Reg | None, width: int, step: int) -> Reg:
-    """A mask over raw memory that covers the lanes' own elements and no gap."""
-    lanes = b.lanes.count
-    places = [(lane, gap) for lane in range(lanes) for gap in range(step) for _ in range(width)]
-    own = b.vector([gap == 0 for _, gap in places], I1)
-    if mask is None:
-        return own
-    mask = b.splat(mask, lanes)
-    return mask if width * step == 1 else b.shuffle(mask, None, [lane for lane, _ in places]) & own
+def _joined(b: Context, vectors: Sequence[Reg]) -> Reg:
+    """Vectors end to end, padded to a power of two."""
+    rows = list(vectors)
+    while len(rows) > 1:
+        rows += rows[-1:] * (len(rows) % 2)
+        rows = [b.shuffle(x, y, range(2 * x.lanes)) for x, y in zip(rows[::2], rows[1::2], strict=True)]
+    return rows[0]
+
+
+def _masks(b: Context, spacing: int, used: int, skips_gaps: bool) -> Iterator[Reg | None]:
+    """A mask, or None for all, for each vector's worth of the memory that the active lanes span.
+
+    Each lane has `spacing` places, and needs the first `used`. LLVM is slow with one mask of an odd length.
+    """
+    lanes, count = b.lanes, b.lanes.count
+    for places in (range(piece * count, (piece + 1) * count) for piece in range(spacing)):
+        wanted = [at % spacing < used or not (skips_gaps or at // spacing == count - 1) for at in places]
+        mask = None if all(wanted) else b.vector(wanted, I1)
+        if lanes.mask:
+            active = b.splat(lanes.mask, count)
+            active = b.shuffle(active, None, [at // spacing for at in places]) if spacing > 1 else active
+            own = [at % spacing < used for at in places]
+            yield active if all(own) else active & b.vector(own, I1)
+        elif lanes.live and lanes.live_count:
+            active = lanes.live if spacing == 1 else b.vector(places, I16) < (lanes.live_count - 1) * spacing + used
+            yield active & mask if mask and skips_gaps else active
+        else:
+            yield mask
+
+
+def _load_spaced(b: Context, block: Block, address: Reg, step: int) -> Element:
+    """Lanes whose elements lie a few places apart: load all of that memory, and pick them out."""
+    kind, width, count = elements.memory_kind(block.dtype), _width(block.dtype), b.lanes.count
+    filler = b.const(0, kind)
+    if b.lanes.live and not b.lanes.mask:
+        lane_zero = b.load(address, kind, width)
+        filler = lane_zero if width == 1 else b.shuffle(lane_zero, None, [0, 1] * (count // 2))
+    pieces = []
+    for piece, mask in enumerate(_masks(b, step * width, width, skips_gaps=False)):
+        start = b.offset(address, piece * count, kind)
+        pieces.append(b.masked_load(start, mask, filler) if mask else b.load(start, kind, count, block.notes))
+    return _decode(b, _joined(b, pieces), block.dtype, count, step)
+
+
+def _store_spaced(b: Context, block: Block, address: Reg, columns: Sequence[Reg], spacing: int) -> None:
+    """Each lane stores one value from each column, side by side, `spacing` places on from the lane before."""
+    count = b.lanes.count
+    raw = _joined(b, [_encode(b, column, count) for column in columns])
+    for piece, mask in enumerate(_masks(b, spacing, len(columns), skips_gaps=True)):
+        places = range(piece * count, (piece + 1) * count)
+        picks = [min(at % spacing, len(columns) - 1) * count + at // spacing for at in places]
+        values, start = b.shuffle(raw, None, picks) if spacing > 1 else raw, b.offset(address, piece * count, raw.kind)
+        if mask:
+            b.masked_store(values, start, mask)
+        else:
+            b.store(values, start, block.notes)
+
+
+def _is_shuffled(b: Context, step: Dim, mask: Reg | None) -> bool:
+    widest = WIDEST_SHUFFLE if b.target.has_masks else 1
+    return isinstance(step, int) and 0 < step <= widest and (b.target.vector_bytes > 16 or not mask)
 
 
 def load(b: Context, block: Block, index: Sequence[Dim]) -> Element:
@@ -92,35 +144,21 @@ def load(b: Context, block: Block, index: Sequence[Dim]) -> Element:
     first, step = b.linear(block.offset(index))
     if block.per_place > 1:
         return load_packed(b, dtype, pointer(b, block, first * block.per_place), lanes.count)
-    if first.lanes == 1 and step == 0:
-        return load_packed(b, dtype, pointer(b, block, first), 1, block.notes)
-    width, zero = _width(dtype), b.const(0, kind)
     mask = None if block.padded else lanes.active
-    if (
-        first.lanes == 1
-        and isinstance(step, int)
-        and 0 < step <= WIDEST_SHUFFLE
-        and (b.target.has_masks or (step == 1 and not mask))
-    ):
-        address = pointer(b, block, first)
-        if step == 1 and mask is None:
-            return load_packed(b, dtype, address, lanes.count, block.notes)
-        if lanes.mask or not mask:
-            return _decode(
-                b, b.masked_load(address, _spread_mask(b, mask, width, step), zero), dtype, lanes.count, step
-            )
-        lane_zero = b.load(address, kind, width)
-        filler = lane_zero if width == 1 else b.shuffle(lane_zero, None, [0, 1] * (lanes.count * step))
-        return _decode(b, b.masked_load(address, _spread_mask(b, mask, width, step), filler), dtype, lanes.count, step)
-    if first.lanes == 1 and step == -1 and mask is None:
-        backwards = load_packed(b, dtype, pointer(b, block, first - (lanes.count - 1)), lanes.count, block.notes)
-        return elements.each(lambda part: b.shuffle(part, None, range(lanes.count)[::-1]), backwards)
+    if first.lanes == 1:
+        if step == 0 or (step == 1 and not mask):
+            return load_packed(b, dtype, pointer(b, block, first), lanes.count if step else 1, block.notes)
+        if isinstance(step, int) and _is_shuffled(b, step, mask):
+            return _load_spaced(b, block, pointer(b, block, first), step)
+        if step == -1 and not mask:
+            backwards = load_packed(b, dtype, pointer(b, block, first - (lanes.count - 1)), lanes.count, block.notes)
+            return elements.each(lambda part: b.shuffle(part, None, range(lanes.count)[::-1]), backwards)
     addresses = pointer(b, block, b.size(block.offset(index)))
     if lanes.mask:  # Reading somewhere harmless is cheaper than a branch for each lane.
         addresses = b.select(lanes.mask, addresses, b.frame)
-    everywhere = b.splat(b.true(), lanes.count)
-    parts = [b.masked_load(b.offset(addresses, part, kind), everywhere, zero) for part in range(width)]
-    return Complex(*parts) if width == 2 else _decode(b, parts[0], dtype, lanes.count)
+    everywhere, zero = b.splat(b.true(), lanes.count), b.const(0, kind)
+    parts = [b.masked_load(b.offset(addresses, part, kind), everywhere, zero) for part in range(_width(dtype))]
+    return Complex(*parts) if dtype.kind == "c" else _decode(b, parts[0], dtype, lanes.count)
 
 
 def store(b: Context, block: Block, index: Sequence[Dim], x: Element) -> None:
@@ -128,33 +166,20 @@ def store(b: Context, block: Block, index: Sequence[Dim], x: Element) -> None:
     first, step = b.linear(block.offset(index))
     if block.per_place > 1:
         return store_packed(b, x, dtype, pointer(b, block, first * block.per_place), lanes.count)
-    if first.lanes == 1 and step == 0:
-        if elements.lanes_of(x) > 1 or lanes.mask:
-            raise NotParallel("its iterations write to the same place")
-        return store_packed(b, x, dtype, pointer(b, block, first), 1, block.notes)
     mask = None if block.padded else lanes.active
-    if first.lanes == 1 and step == 1 and mask is None:
-        return store_packed(b, x, dtype, pointer(b, block, first), lanes.count, block.notes)
-    if first.lanes == 1 and isinstance(step, int) and 0 < step <= (WIDEST_SHUFFLE if b.target.has_masks else 1):
-        raw = _encode(b, x, lanes.count, step)
-        return b.masked_store(raw, pointer(b, block, first), _spread_mask(b, mask, _width(dtype), step))
-    addresses = pointer(b, block, b.size(block.offset(index)))
+    if first.lanes == 1:
+        if step == 0 and (elements.lanes_of(x) > 1 or lanes.mask):
+            raise NotParallel("its iterations write to the same place")
+        if step == 0 or (step == 1 and not mask):
+            return store_packed(b, x, dtype, pointer(b, block, first), lanes.count if step else 1, block.notes)
+        if isinstance(step, int) and _is_shuffled(b, step, mask):
+            return _store_spaced(b, block, pointer(b, block, first), elements.parts(x), step * _width(dtype))
+    addresses, mask = pointer(b, block, b.size(block.offset(index))), b.splat(mask or b.true(), lanes.count)
     for at, part in enumerate(elements.parts(x)):
-        b.masked_store(
-            _encode(b, part, lanes.count), b.offset(addresses, at, kind), b.splat(mask or b.true(), lanes.count)
-        )
+        b.masked_store(_encode(b, part, lanes.count), b.offset(addresses, at, kind), mask)
     return None
 
 
 def store_interleaved(b: Context, block: Block, first: Reg, columns: Sequence[Reg]) -> None:
     """Store one vector for each place in a group of neighbours, such as RGB, that every lane has one of."""
-    count, step = b.lanes.count, len(columns)
-    rows = [_encode(b, column, count) for column in columns]
-    while len(rows) > 1:
-        rows += rows[-1:] * (len(rows) % 2)
-        rows = [b.shuffle(x, y, range(2 * x.lanes)) for x, y in zip(rows[::2], rows[1::2], strict=True)]
-    raw = b.shuffle(rows[0], None, [place * count + lane for lane in range(count) for place in range(step)])
-    if mask := b.lanes.active:
-        b.masked_store(raw, pointer(b, block, first), _spread_mask(b, mask, step, 1))
-    else:
-        b.store(raw, pointer(b, block, first), block.notes)
+    _store_spaced(b, block, pointer(b, block, first), columns, len(columns))

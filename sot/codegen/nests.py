@@ -29,7 +29,7 @@ from sot.ops.reductions import neutral_element
 _CHUNK_WORK = 12_000  # The least that is worth handing to another thread, in simple operations.
 _MOST_CHUNKS, _MOST_PRIVATE_CHUNKS = 32, 8
 _SUMMED_BLOCK = 16  # A lane adds this many terms plainly, as NumPy does, before the sum is compensated.
-_LARGE_BODY = 60
+_WORTH_ALIGNING = 2048  # In bytes, along one loop.
 _logger = logging.getLogger("sot.codegen")
 
 
@@ -226,14 +226,11 @@ class NestWriter:
         b, count = self.b, self.counts.get(loop, 1)
         owned = self._open_accumulators(loop)
         self._hoist(loop)
-        is_large = (
-            len(list(loop.loops())) > 1
-            or len(vectors.distinct(loop.stages)) > _LARGE_BODY
-            or any(x.cost > 12 for x in vectors.distinct(loop.stages))
-        )
+        is_large = vectors.is_bulky(loop, self._offset)
 
         def run(first: Reg, end: Reg) -> None:
-            b.vector_loop(loop.axis.symbol, first, end, count, lambda: self._items(loop.items, loop), is_large)
+            lead = None if is_large or count == 1 else self._lead(loop, first)
+            b.vector_loop(loop.axis.symbol, first, end, count, lambda: self._items(loop.items, loop), is_large, lead)
 
         summed = [
             x
@@ -253,6 +250,25 @@ class NestWriter:
                         self._compensate(accumulator)
         for accumulator in owned:
             self._close(accumulator)
+
+    def _lead(self, loop: Loop, first: Reg) -> Reg | None:
+        """How many elements come before the loop's main store starts a cache line.
+
+        A sum has no lead, as its rounding would then depend on an address.
+        """
+        b, symbol = self.b, loop.axis.symbol
+        writes = [write for stage in loop.stages for write in stage.writes]
+        if any(write.subscripts or symbol not in write.symbols for write in writes):
+            return None
+        write = next((write for write in reversed(writes) if write.buffer not in self.plan.shrunk), None)
+        if write is None or write in self.accumulators:
+            return None
+        block = b.known[write.buffer]
+        step, rest = sizes.split(block.offset(write.index), symbol)
+        if step != 1 or sizes.estimate_of(loop.axis.extent) * block.dtype.itemsize < _WORTH_ALIGNING:
+            return None
+        address = b.convert("ptrtoint", memory.pointer(b, block, b.size(rest) + first), I64)
+        return b.binary("udiv", -address & (b.target.vector_bytes - 1), block.dtype.itemsize)
 
     def _hoist(self, loop: Loop) -> None:
         """Compute beforehand what does not change in a loop that is sure to run."""

@@ -20,6 +20,8 @@ from sot.ops.families import Index
 MOST_ACCUMULATORS = 512
 _HORIZONTAL = 10  # The cost of combining a vector's lanes.
 _LOOP_OVERHEAD = 2
+_LARGE_BODY = 60
+_SCATTERED = 14  # The cost of loading or storing a register's lanes one by one.
 
 Offset = Callable[[Value, Index], Dim]
 
@@ -44,6 +46,18 @@ def lane_count(
 
 def distinct(stages: Iterable[Stage]) -> list[Expr]:
     return list(dict.fromkeys(x for stage in stages for x in stage.expressions))
+
+
+def _strided_accesses(loop: Loop, offset: Offset) -> int:
+    steps = (sizes.split(offset(x.root, x.index), loop.axis.symbol)[0] for stage in loop.stages for x in stage.accesses)
+    return sum(step not in (0, 1) for step in steps)
+
+
+def is_bulky(loop: Loop, offset: Offset) -> bool:
+    """Whether a second, unmasked copy of a loop's body would cost more compile time than it saves."""
+    body = distinct(loop.stages)
+    is_long = len(body) > _LARGE_BODY or any(x.cost > 12 for x in body)
+    return is_long or len(list(loop.loops())) > 1 or _strided_accesses(loop, offset) > 3
 
 
 class Vectoriser:
@@ -96,7 +110,7 @@ class Vectoriser:
         ]
         reduces = any(write.combiner and loop.axis.symbol not in write.symbols for write in writes)
         operations = sum(x.cost * (2 if x.dtype.kind == "c" else 1) for x in body)
-        if any(stage.selection for stage in loop.stages):
+        if any(stage.selection for stage in loop.stages) or _strided_accesses(loop, self.offset) > 3:
             operations = 1000
         extent = loop.axis.extent
         if len(list(loop.loops())) > 1 and isinstance(extent, int) and extent <= 32 and self.target.has_masks:
@@ -138,7 +152,7 @@ class Vectoriser:
         if loop.axis.symbol not in symbols or any(shared is loop for shared, _ in self.plan.shrunk.get(buffer, ())):
             return 1
         step = sizes.split(self.offset(buffer, index), loop.axis.symbol)[0]
-        return abs(step) if isinstance(step, int) and 0 < abs(step) <= WIDEST_SHUFFLE else 8
+        return abs(step) if isinstance(step, int) and 0 < abs(step) <= WIDEST_SHUFFLE else _SCATTERED
 
 
 def _is_plain_compress(stage: Stage, loop: Loop) -> bool:

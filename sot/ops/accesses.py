@@ -54,6 +54,7 @@ class Elsewhere:
 
     def __init__(self, varying: Callable[[Symbol], bool]) -> None:
         self._varying = varying
+        self._differing: dict[tuple[Dim, Dim], bool] = {}
         self._twins: dict[Symbol, Dim] = {}
 
     def __call__(self, dim: Dim) -> Dim:
@@ -73,11 +74,14 @@ class Elsewhere:
 
     def never_meet(self, a: Index, b: Index) -> bool:
         """Whether two accesses to one array touch different elements, in any two iterations."""
-        for mine, theirs in zip(a, b, strict=True):
+        return any(map(self._differ, a, b))
+
+    def _differ(self, mine: Dim, theirs: Dim) -> bool:
+        if (mine, theirs) not in self._differing:
             difference = mine - self(theirs)
-            if sizes.nonnegative(difference - 1) or sizes.nonnegative(-1 - difference):
-                return True
-        return False
+            is_apart = mine != theirs and (sizes.nonnegative(difference - 1) or sizes.nonnegative(-1 - difference))
+            self._differing[mine, theirs] = is_apart
+        return self._differing[mine, theirs]
 
     def meet_in_step(self, a: Index, b: Index, symbol: Symbol) -> bool:
         """Whether two accesses to one array can touch the same element only for equal values of `symbol`."""

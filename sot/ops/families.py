@@ -118,8 +118,9 @@ class Update(Op):
         raise NotImplementedError
 
 
-def stepping(shape: Sequence[Dim]) -> list[Dim]:
-    return [extent for extent in shape if extent != 1]
+def stepping(shape: Sequence[Dim]) -> int:
+    """How many axes are not broadcast. In a kernel, only a static extent of 1 ever is."""
+    return sum(extent != 1 for extent in shape)
 
 
 def broadcast_index(value: Value, index: Index) -> Index:
