@@ -29,7 +29,7 @@ def _infer_loop(facts: Inference, function: Any, operands: Sequence[Value]) -> n
         inference.convert(facts, operand, dtype)
     last = operands[-1]
     if inputs[-1].kind in "fc":
-        facts.effects |= Effect.NONE if ufunc in QUIET_UFUNCS else Effect.WARNS
+        facts.effects |= Effect.NONE if ufunc in QUIET_UFUNCS and inputs[-1].kind == "f" else Effect.WARNS
     elif ufunc in _DIVISIONS and not (isinstance(last, Constant) and last.value > 0):
         facts.effects |= Effect.WARNS
     elif ufunc is np.power and inputs[-1].kind == "i":

@@ -15,15 +15,15 @@ _NAMESPACES = ["", "ndarray.", "linalg.", "fft.", "lib.stride_tricks."]
 _PAGE = """\
 # NumPy coverage
 
-sot captures {total} NumPy functions and methods with no graph break. Each keeps NumPy's results, dtypes, memory order,
-errors and warnings, on NumPy 2.2 and later.
+sot captures {total} NumPy functions and methods with no graph break. Each keeps NumPy's results, dtypes, memory
+order, errors and warnings, on NumPy 2.2 and later.
 `python -m tests.ops.page` generates this page from the tables in `sot/ops`.
 
 | Treatment | What happens | Count |
 |---|---|---|
 | [Ufunc](#ufuncs) | It joins the native loop around it. | {ufunc_count} |
-| [Fused](#fused-functions) | It becomes a few primitives, which join the native loops around them. | {fused_count} |
-| [Called](#called-functions) | The compiled program calls NumPy. The code before and after it stays compiled. | {called_count} |
+| [Fused](#fused-functions) | It becomes primitives, which join the native loops around them. | {fused_count} |
+| [Called](#called-functions) | The compiled program calls NumPy, between its kernels. | {called_count} |
 | [Anything else](#left-to-cpython) | CPython makes that one call, at a graph break. | |
 
 ## Ufuncs
@@ -55,7 +55,7 @@ A call that a rule does not cover is called instead, with no graph break. These 
 | Cause | Examples |
 |---|---|
 | The dtype | datetime, structured, byte-swapped and long double arrays; float16 reductions and products |
-| A rare keyword or form | `np.pad(mode="mean")`, `np.repeat` with an array of counts, `np.einsum(optimize=True)`, `np.arange` of floats |
+| A rare keyword or form | `np.pad(mode="mean")`, `np.einsum(optimize=True)`, `np.arange` of floats |
 | The size | `inv`, `solve`, `det` and `cholesky` beyond one real 4x4 matrix; a large matrix product goes to BLAS |
 | A size that may not fit | `np.stack` of arrays whose lengths depend on data |
 | Floating-point errors that raise | `np.errstate(all="raise")`, or an `error` filter for `RuntimeWarning` |

@@ -13,7 +13,7 @@ import numpy as np
 from hypothesis import strategies as st
 
 import sot
-from sot.passes import pipeline
+from sot.passes import kernels, pipeline
 from tests.ops.audit import Audit
 from tests.ops.operands import Operands
 
@@ -163,7 +163,8 @@ def check(row, backend):
         )
         for makers in calls:
             hypothesis.note(f"{row.source}, with {mode} {errors}: {_described(makers)}")
-            compare(row, plain, traced, makers, errors)
+            with mock.patch.object(kernels, "_SCALAR_NODES_WORTH_A_KERNEL", 0):  # Or one small op would get none.
+                compare(row, plain, traced, makers, errors)
             if backend == "numpy":
                 with mock.patch.object(pipeline, "run", audit.instrument):
                     compare(row, plain, audited, makers, errors)

@@ -1,4 +1,4 @@
-"""What the table of calls cannot see: that rules apply, that sizes stay known, and the cases that are rare by chance."""
+"""What the table of calls cannot see: that rules apply, that sizes stay known, and the cases that chance misses."""
 
 import warnings
 

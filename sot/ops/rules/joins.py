@@ -74,7 +74,10 @@ def dstack(g: Stage, tup: Any) -> Any:
 
 @rule(np.append)
 def append(g: Stage, arr: Any, values: Any, axis: Any = None) -> Any:
-    return concatenate(g, _pieces(g, [arr, values]), axis)
+    result = concatenate(g, _pieces(g, [arr, values]), axis)
+    # Newer NumPy warns where a Python number would give another dtype if it were weak.
+    need(result.dtype == promoted(g, [operand(g, arr), operand(g, values)]))
+    return result
 
 
 def join_subscript(g: Stage, joiner: Any, key: Any) -> Any:
