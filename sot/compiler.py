@@ -46,8 +46,8 @@ class Segment:
     guards: list[Guard]
     reveals: list[Any]
     is_native: bool
-    cause: str = ""  # The guard that made this compile necessary.
-    seconds: float = 0.0  # How long the compile took.
+    cause: str  # The guard that made this compile necessary.
+    seconds: float  # How long the compile took.
 
 
 class Point:
@@ -62,6 +62,7 @@ class Point:
 
 @functools.cache
 def _native_backend() -> Any:
+    """The module that loads kernels, or None. Importing LLVM is left until it is needed."""
     try:
         from sot.runtime import kernels
     except (ImportError, OSError) as error:
@@ -81,7 +82,7 @@ class Compiler:
         self.segments: list[Segment] = []
         self.breaks: dict[GraphBreak, None] = {}
         self.kernels: list[Any] = []
-        self._warned: set[str] = set()
+        self._has_warned = False
 
     def __reduce__(self) -> Any:
         """Compiled code stays in its process."""
@@ -100,9 +101,15 @@ class Compiler:
         graph = segment.traced.copy()
         if name in pipeline.PASSES:
             facts = ArgumentFacts(dict(zip(graph.params, segment.inputs, strict=True)), segment.guards)
-            support = _native_backend().support_for if segment.is_native else None
-            pipeline.run(graph, pipeline.Settings(support, self.options.expand, facts), until=name)
+            pipeline.run(graph, self._settings(segment.is_native, facts), until=name)
         return graph
+
+    def _settings(self, is_native: bool, facts: ArgumentFacts) -> pipeline.Settings:
+        return pipeline.Settings(_native_backend().support_for if is_native else None, self.options.expand, facts)
+
+    def _load_kernel(self, node: Node) -> Callable[..., Any]:
+        self.kernels.append(_native_backend().Kernel(node, self.options.expand))
+        return self.observe_kernel(node, self.kernels[-1].function)
 
     def _point_for(self, shape: Shape, scopes: list[dict[str, Any]]) -> Point:
         if shape not in self.points:
@@ -110,6 +117,7 @@ class Compiler:
         return self.points[shape]
 
     def variant_for(self, point: Point, values: tuple[Any, ...], strict: bool) -> Callable[..., Any]:
+        """Compile the code from `point` for these values, and add it to the point's variants."""
         known = len(point.variants[strict])
         with compile_lock:
             if len(point.variants[strict]) > known and point.segments:  # Another thread compiled as this one waited.
@@ -126,6 +134,7 @@ class Compiler:
         return self._fallback(point, values, "a value changed while it was being compiled")(*values)
 
     def _compile(self, point: Point, values: tuple[Any, ...], strict: bool) -> tuple[Callable[..., Any], bool]:
+        """A guarded program, and whether it is a last resort that runs in CPython."""
         cause = self._failed_guard(point, values)
         if point.history.compiles >= RECOMPILE_LIMIT:
             problem = f"{self.name} was compiled {RECOMPILE_LIMIT} times, as `{cause}` kept failing"
@@ -141,8 +150,8 @@ class Compiler:
                     raise GraphBreakError(problem) from error
         if self.options.fullgraph:
             raise GraphBreakError(problem)
-        if not self._warned:
-            self._warned.add(problem)
+        if not self._has_warned:
+            self._has_warned = True
             warnings.warn(f"{problem}; it runs in CPython", CompileWarning, stacklevel=4)
         return self._fallback(point, values, problem), True
 
@@ -174,20 +183,16 @@ class Compiler:
     def _build(self, point: Point, values: tuple[Any, ...], strict: bool, cause: str) -> Callable[..., Any]:
         start = time.perf_counter()
         found = self._capture(point, values, strict)
-        backend = _native_backend() if self.options.backend == "native" else None
+        is_native = self.options.backend == "native" and _native_backend() is not None
         traced, inputs = found.graph.copy(), [found.inputs[param] for param in found.graph.params]
         facts = ArgumentFacts(found.inputs, found.guards, Examples(values))
-        pipeline.run(found.graph, pipeline.Settings(backend and backend.support_for, self.options.expand, facts))
-
-        def load_kernel(node: Node) -> Callable[..., Any]:
-            self.kernels.append(backend.Kernel(node, self.options.expand))
-            return self.observe_kernel(node, self.kernels[-1].function)
-
-        run = self._guarded(found, len(values), compile_program(found.graph, load_kernel))
+        pipeline.run(found.graph, self._settings(is_native, facts))
+        run = self._guarded(found, len(values), compile_program(found.graph, self._load_kernel))
+        seconds = time.perf_counter() - start
+        segment = Segment(found.graph, traced, inputs, found.guards, found.reveals, is_native, cause, seconds)
         point.history.compiles += 1
-        point.segments.append(Segment(found.graph, traced, inputs, found.guards, found.reveals, bool(backend), cause))
-        point.segments[-1].seconds = time.perf_counter() - start
-        self.segments.append(point.segments[-1])
+        point.segments.append(segment)
+        self.segments.append(segment)
         for graph_break in found.breaks:
             if graph_break not in self.breaks:
                 self.breaks[graph_break] = None

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from sot.frontend.sources import Argument, Examples, Fixed, Source, computed, describe
+from sot.graph.literals import literal
 from sot.graph.naming import Namespace
-from sot.graph.printer import literal
 
 GUARDS_FILENAME = "<sot guards>"
 

@@ -10,7 +10,7 @@ import types
 from collections.abc import Callable
 from typing import Any
 
-from sot.graph.printer import literal
+from sot.graph.literals import literal
 from sot.ops.spelling import spell
 
 

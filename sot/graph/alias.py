@@ -10,6 +10,10 @@ from sot.graph.ir import Block, Constant, Node, Value
 from sot.graph.types import Array, Scalar
 
 
+def _holds_no_memory(value: Value) -> bool:
+    return isinstance(value, Constant) or isinstance(value.type, Scalar)
+
+
 class Aliases:
     """Traces each array back to its origins: the graph's inputs and the nodes that allocate.
 
@@ -19,7 +23,7 @@ class Aliases:
     def __init__(self, graph: Block, distinct_inputs: bool = False) -> None:
         self._inputs = set(graph.params)
         self._distinct_inputs = distinct_inputs
-        self._feeds: dict[Value, list[Value]] = {}
+        self._feeds: dict[Value, list[Value]] = {}  # Where a value that is no origin may get its memory from.
         self._slots: dict[Value, tuple[Node, Slot]] = {}
         self._origins: dict[Value, frozenset[Value]] = {}
         self._order: dict[Value, int] = {}  # When each value comes to exist.
@@ -32,9 +36,12 @@ class Aliases:
                     self._order[slot.param] = at
             elif isinstance(node.op, If):
                 for index, result in enumerate(node.results):
-                    self._feeds[result] = [arm.terminator.operands[index] for arm in control.yielding_regions(node)]
-            elif shared := node.op.aliased(node):
-                self._feeds.update({key: list(shared) for key in node.results})
+                    self._feeds[result] = control.choices(node, index)
+            elif shared := list(node.op.aliased(node)):
+                for result in node.results:
+                    # An array that is made from scalars alone can be no view of them.
+                    if not isinstance(result.type, Array) or not all(map(_holds_no_memory, shared)):
+                        self._feeds[result] = shared
 
     def origins(self, value: Value) -> frozenset[Value]:
         if value not in self._origins:
@@ -44,7 +51,7 @@ class Aliases:
                 if item in self._feeds:
                     pending += [fed for fed in self._feeds[item] if fed not in seen]
                     seen.update(self._feeds[item])
-                elif not isinstance(item, Constant) and not isinstance(item.type, Scalar):
+                elif not _holds_no_memory(item):
                     found.add(item)
             self._origins[value] = frozenset(found)
         return self._origins[value]
@@ -57,10 +64,9 @@ class Aliases:
         return origin in self._inputs or not isinstance(origin.type, Array)
 
     def may_alias(self, a: Value, b: Value, assumed: frozenset[tuple[Value, Value]] = frozenset()) -> bool:
-        ours, theirs = self.origins(a), self.origins(b)
-        if ours.isdisjoint(theirs):
-            external = any(map(self.is_external, ours)) and any(map(self.is_external, theirs))
-            return external and not self._distinct_inputs
+        """Whether two arrays may share memory at one moment. `assumed` has the pairs of iter args taken to differ."""
+        if self.origins(a).isdisjoint(self.origins(b)):
+            return self._may_overlap_outside(self.origins(a), self.origins(b))
         a, b = self._base(a), self._base(b)
         if a is b:
             return True
@@ -69,16 +75,23 @@ class Aliases:
             # Newly allocated, unless the older value is the result of a region that holds the allocation.
             return bool(older.node and older.node.regions)
         if a in self._slots and b in self._slots and self._slots[a][0] is self._slots[b][0]:
-            # Buffers that rotate through a loop stay distinct, by induction over its iterations.
-            first, second = self._slots[a][1], self._slots[b][1]
-            if (a is first.param) != (b is second.param):
-                return True
-            pair = (first.param, second.param)
-            if pair in assumed:
-                return False
-            steps = [(first.init, second.init), (first.next, second.next)]
-            return any(self.may_alias(x, y, assumed | {pair}) for x, y in steps)
+            return self._may_slots_alias(a, b, assumed)
         return True
+
+    def _may_slots_alias(self, a: Value, b: Value, assumed: frozenset[tuple[Value, Value]]) -> bool:
+        """Buffers that rotate through a loop stay distinct, by induction over its iterations."""
+        (_, first), (_, second) = self._slots[a], self._slots[b]
+        if (a is first.param) != (b is second.param):
+            return True
+        pair = (first.param, second.param)
+        if pair in assumed:
+            return False
+        steps = [(first.init, second.init), (first.next, second.next)]
+        return any(self.may_alias(x, y, assumed | {pair}) for x, y in steps)
+
+    def _may_overlap_outside(self, ours: Iterable[Value], theirs: Iterable[Value]) -> bool:
+        """Whether different origins may yet be the same memory, as the caller gave it."""
+        return not self._distinct_inputs and any(map(self.is_external, ours)) and any(map(self.is_external, theirs))
 
     def _base(self, value: Value) -> Value:
         while value.node and not value.node.regions and len(self._feeds.get(value, ())) == 1:
@@ -91,6 +104,4 @@ class Aliases:
     def overlaps(self, arrays: Iterable[Value], written: Iterable[Value]) -> bool:
         """Whether writes to `written`, in any iteration of any loop, may change `arrays`."""
         read, changed = self.all_origins(arrays), self.all_origins(written)
-        if not read.isdisjoint(changed):
-            return True
-        return not self._distinct_inputs and any(map(self.is_external, read)) and any(map(self.is_external, changed))
+        return not read.isdisjoint(changed) or self._may_overlap_outside(read, changed)

@@ -42,6 +42,8 @@ class Inference:
 
 
 class Builder:
+    """Nodes go to the end of `block`, with the current `position`. `on_append` sees each one first."""
+
     def __init__(self, block: Block, assume: Assume = None) -> None:
         self.block = block
         self.assume = assume
@@ -70,6 +72,7 @@ class Builder:
         return node.result
 
     def infer(self, op: Op, operands: Sequence[Value]) -> Node:
+        """A node with its types, checks and effects, which is not yet in any block."""
         facts = Inference(self.assume)
         inferred = op.infer(facts, *operands)
         node = Node(op, operands, inferred if isinstance(inferred, Sequence) else [inferred], position=self.position)

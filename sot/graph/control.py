@@ -50,7 +50,12 @@ class Slot(NamedTuple):
 
 
 def _leading(loop: Node) -> int:
+    """How many operands, and how many parameters, come before the slots."""
     return int(isinstance(loop.op, For))
+
+
+def trip_count(loop: Node) -> Value | None:
+    return loop.operands[0] if isinstance(loop.op, For) else None
 
 
 def init_args(loop: Node) -> list[Value]:
@@ -82,6 +87,11 @@ def stops_early(loop: Node) -> bool:
 
 def yielding_regions(node: Node) -> list[Block]:
     return [block for block in node.regions if isinstance(block.terminator.op, Yield)]
+
+
+def choices(node: Node, at: int) -> list[Value]:
+    """What the arms of an `if` yield for one of its results."""
+    return [arm.terminator.operands[at] for arm in yielding_regions(node)]
 
 
 def drop_slots(node: Node, dropped: Collection[int]) -> None:

@@ -29,6 +29,8 @@ class Unsupported(Exception):
 
 
 class Value:
+    """Defined once, by a node or as a region's parameter. `array`, `classes` and `size` insist on a kind of type."""
+
     __slots__ = ("copy", "name", "node", "type")
 
     def __init__(self, type_: Type, node: Node | None = None, name: str = "") -> None:
@@ -42,6 +44,12 @@ class Value:
         if not isinstance(self.type, Array):
             raise Unsupported("not an array")
         return self.type
+
+    @property
+    def classes(self) -> tuple[type, ...]:
+        if not isinstance(self.type, Scalar):
+            raise Unsupported("not a scalar")
+        return self.type.classes
 
     @property
     def size(self) -> Dim:
@@ -112,6 +120,7 @@ class Op:
             Op.registry[name] = cls
 
     def infer(self, facts: Inference, *operands: Value) -> Type | Sequence[Type]:
+        """The result's type, or one for each result. Raises Unsupported if the op does not fit these operands."""
         raise NotImplementedError
 
     def python(self, names: Any, *operands: str) -> str:
@@ -119,6 +128,7 @@ class Op:
         raise NotImplementedError
 
     def written(self, node: Node) -> Sequence[Value]:
+        """The operands whose memory the node may change."""
         return node.operands[:1] if Effect.WRITES in self.effects else ()
 
     def aliased(self, node: Node) -> Sequence[Value]:
@@ -127,6 +137,8 @@ class Op:
 
 
 class Node:
+    """One use of an op. Its effects are the op's own, and those that inference found for these operands."""
+
     def __init__(
         self,
         op: Op,
@@ -152,6 +164,7 @@ class Node:
 
     @property
     def blocks(self) -> list[Block]:
+        """The regions, and then the error handler."""
         return [*self.regions, self.on_error] if self.on_error else self.regions
 
     def walk(self, handlers: bool = True) -> Iterator[Node]:
@@ -188,7 +201,7 @@ class Block:
             yield from node.walk(handlers)
 
     def copy(self) -> Block:
-        return clone(Node(Op(), regions=[self]), {}).regions[0]
+        return clone_block(self, {})
 
     def blocks(self) -> Iterator[Block]:
         """This block and all inside it, innermost first."""
@@ -225,18 +238,20 @@ def replace_uses(nodes: Iterable[Node], replacements: Mapping[Value, Value]) -> 
 
 def clone(node: Node, mapping: dict[Value, Value]) -> Node:
     """Copy a node, reading its operands through `mapping` and adding the values that it defines."""
-
-    def twin(value: Value, owner: Node | None) -> Value:
-        mapping[value] = Value(value.type, owner, value.name)
-        mapping[value].copy = value.copy
-        return mapping[value]
-
-    def clone_block(block: Block) -> Block:
-        return Block([twin(param, None) for param in block.params], [clone(inner, mapping) for inner in block.nodes])
-
     copy = Node(node.op, [mapping.get(value, value) for value in node.operands], position=node.position)
     copy.effects, copy.checks, copy.detail, copy.note = node.effects, node.checks, node.detail, node.note
-    copy.regions = [clone_block(block) for block in node.regions]
-    copy.on_error = node.on_error and clone_block(node.on_error)
-    copy.results = [twin(result, copy) for result in node.results]
+    copy.regions = [clone_block(block, mapping) for block in node.regions]
+    copy.on_error = node.on_error and clone_block(node.on_error, mapping)
+    copy.results = [_clone_value(result, copy, mapping) for result in node.results]
     return copy
+
+
+def clone_block(block: Block, mapping: dict[Value, Value]) -> Block:
+    params = [_clone_value(param, None, mapping) for param in block.params]
+    return Block(params, [clone(node, mapping) for node in block.nodes])
+
+
+def _clone_value(value: Value, owner: Node | None, mapping: dict[Value, Value]) -> Value:
+    twin = mapping[value] = Value(value.type, owner, value.name)
+    twin.copy = value.copy
+    return twin

@@ -6,45 +6,12 @@ import dataclasses
 import itertools
 from collections.abc import Iterable, Iterator
 
-import numpy as np
-
 from sot.graph import control, sizes
 from sot.graph.control import For, If, Kernel, Loop, Yield
-from sot.graph.ir import Block, Constant, Node, Undefined, Value
+from sot.graph.ir import Block, Constant, Node, Op, Undefined, Value
+from sot.graph.literals import class_name, dtype_name, literal
 from sot.graph.sizes import Derived, Symbol
-from sot.graph.types import Array, NoneType, Scalar, Type
-
-_LONGEST_CONSTANT = 60
-
-
-def dtype_name(dtype: np.dtype) -> str:
-    if dtype.kind == "b":
-        return "b8"
-    return f"{dtype.kind}{dtype.itemsize * 8}" if dtype.kind in "iufc" else str(dtype)
-
-
-def class_name(cls: type) -> str:
-    if issubclass(cls, np.generic):
-        return dtype_name(np.dtype(cls))
-    return "None" if cls is NoneType else cls.__name__
-
-
-def literal(value: object) -> str:
-    if isinstance(value, np.dtype):
-        return dtype_name(value)
-    if isinstance(value, np.number | np.bool_):
-        return f"{class_name(type(value))}({value.item()!r})"
-    if type(value) is tuple:
-        return "(" + ", ".join(map(literal, value)) + ("," if len(value) == 1 else "") + ")"
-    if callable(value) and isinstance(name := getattr(value, "__name__", None), str):
-        module = "np" if isinstance(value, np.ufunc) else getattr(value, "__module__", None)
-        module = {"numpy": "np", "_operator": "operator"}.get(module or "", module)
-        return f"{module}.{name}" if module in ("np", "operator", "math") else name
-    if type(value).__module__ == "builtins" and not isinstance(value, dict | list | set):
-        text = repr(value)
-        if len(text) <= _LONGEST_CONSTANT and " at 0x" not in text:
-            return text
-    return f"<{type(value).__name__}>"
+from sot.graph.types import Array, Object, Scalar, Type
 
 
 class Printer:
@@ -94,6 +61,19 @@ class Printer:
     def _params(self, params: Iterable[Value]) -> str:
         return ", ".join(f"{self.value(param)}: {self.type(param.type)}" for param in params)
 
+    def _bindings(self, params: Iterable[Value], operands: Iterable[Value]) -> str:
+        # Not strict, as the verifier prints the graphs that it rejects.
+        return ", ".join(f"{self.value(a)}={self.value(b)}" for a, b in zip(params, operands, strict=False))
+
+    def _attributes(self, op: Op) -> Iterator[str]:
+        for field in dataclasses.fields(op):
+            value = getattr(op, field.name)
+            if isinstance(value, Scalar | Array | Object):
+                if self.type(value) != "object":
+                    yield f"{field.name}: {self.type(value)}"
+            elif field.repr and literal(value) != literal(field.default):
+                yield f"{field.name}={literal(value)}"
+
     def head(self, node: Node, in_loop: bool = False) -> str:
         """The first line of a node."""
         results = f"{self._values(node.results)} = " if node.results else ""
@@ -101,26 +81,18 @@ class Printer:
             head = "while"
             if isinstance(node.op, For):
                 head = f"for {self.value(node.regions[0].params[0])} in range({self.value(node.operands[0])})"
-            carried = zip(control.iter_args(node), control.init_args(node), strict=False)
-            pairs = ", ".join(f"{self.value(param)}={self.value(init)}" for param, init in carried)
-            return f"{results}{head}{f' iter({pairs})' if pairs else ''}:"
+            carried = self._bindings(control.iter_args(node), control.init_args(node))
+            return f"{results}{head} iter({carried}):" if carried else f"{results}{head}:"
         if isinstance(node.op, If):
             return f"{results}if {self.value(node.operands[0])}:"
         if isinstance(node.op, Kernel):
-            pairs = ", ".join(
-                f"{self.value(p)}={self.value(v)}" for p, v in zip(node.regions[0].params, node.operands, strict=False)
-            )
-            return f"{results}kernel({pairs}):"
-        if isinstance(node.op, Yield) and in_loop:
+            return f"{results}kernel({self._bindings(node.regions[0].params, node.operands)}):"
+        if isinstance(node.op, Yield) and in_loop and node.operands:
             *values, stop = node.operands
-            until = "" if isinstance(stop, Constant) and not stop.value else f" until {self.value(stop)}"
-            return f"yield {self._values(values)}".rstrip() + until
-        attributes = [
-            f"{field.name}={literal(value)}"
-            for field in dataclasses.fields(node.op)
-            if field.repr and literal(value := getattr(node.op, field.name)) != literal(field.default)
-        ]
-        return f"{results}{node.op.name} {', '.join([*map(self.value, node.operands), *attributes])}".rstrip()
+            text = f"yield {self._values(values)}".rstrip()
+            return text if isinstance(stop, Constant) and not stop.value else f"{text} until {self.value(stop)}"
+        arguments = [*map(self.value, node.operands), *self._attributes(node.op)]
+        return f"{results}{node.op.name} {', '.join(arguments)}".rstrip()
 
     def _block(self, block: Block, depth: int, in_loop: bool) -> Iterator[str]:
         indent = "  " * depth

@@ -16,6 +16,8 @@ MAX_EXTENT = 2**47  # No address space holds more.
 _UNKNOWN_ESTIMATE = 256
 _PROOF_DEPTH = 10
 _serials = itertools.count()
+_serial = operator.attrgetter("serial")
+_derived: weakref.WeakValueDictionary[tuple[str, Dim, Dim], Derived] = weakref.WeakValueDictionary()
 
 
 class Bound(NamedTuple):
@@ -59,13 +61,17 @@ def _stretch(a: int, b: int) -> int:
     return b if a == 1 else a
 
 
-FUNCTIONS: dict[str, Callable[[int, int], int]] = {"min": min, "max": max, "floordiv": operator.floordiv, "wrap": _wrap, "stretch": _stretch}
+FUNCTIONS: dict[str, Callable[[int, int], int]] = {
+    "min": min,
+    "max": max,
+    "floordiv": operator.floordiv,
+    "wrap": _wrap,
+    "stretch": _stretch,
+}
 
 
 class Derived(Symbol):
     """One of FUNCTIONS applied to two sizes. Equal applications are the same symbol."""
-
-    _interned: weakref.WeakValueDictionary[tuple[str, Dim, Dim], Derived] = weakref.WeakValueDictionary()
 
     def __init__(self, function: str, a: Dim, b: Dim) -> None:
         super().__init__(estimate=FUNCTIONS[function](estimate_of(a), estimate_of(b) or 1))
@@ -88,9 +94,9 @@ class Derived(Symbol):
 
     @classmethod
     def of(cls, function: str, a: Dim, b: Dim) -> Size:
-        symbol = cls._interned.get((function, a, b))
+        symbol = _derived.get((function, a, b))
         if symbol is None:
-            symbol = cls._interned[function, a, b] = cls(function, a, b)
+            symbol = _derived[function, a, b] = cls(function, a, b)
         return symbol.size
 
     def __repr__(self) -> str:
@@ -137,9 +143,6 @@ class Size:
         return render(self, repr)
 
 
-_serial = operator.attrgetter("serial")
-
-
 def _collect(terms: Iterable[tuple[Monomial, int]]) -> Dim:
     total: dict[Monomial, int] = {}
     for monomial, factor in terms:
@@ -165,7 +168,10 @@ def free_symbols(dim: Dim) -> set[Symbol]:
     """The symbols that must have a value before `dim` can be computed."""
     found: set[Symbol] = set()
     for symbol in symbols_of(dim):
-        found.update(*map(free_symbols, symbol.operands) if isinstance(symbol, Derived) else [{symbol}])
+        if isinstance(symbol, Derived):
+            found.update(*map(free_symbols, symbol.operands))
+        else:
+            found.add(symbol)
     return found
 
 
@@ -182,8 +188,8 @@ def render(dim: Dim, name: Callable[[Symbol], str]) -> str:
     """`dim` as a Python expression."""
     text = ""
     for monomial, factor in ordered_terms(dim):
-        factors = [*([str(abs(factor))] if abs(factor) != 1 or not monomial else []), *map(name, monomial)]
-        text += (" - " if factor < 0 else " + ") + "*".join(factors)
+        coefficient = [] if monomial and abs(factor) == 1 else [str(abs(factor))]
+        text += (" - " if factor < 0 else " + ") + "*".join([*coefficient, *map(name, monomial)])
     return text[3:] if text[1] == "+" else "-" + text[3:]
 
 
@@ -258,6 +264,7 @@ def exact_quotient(dim: Dim, divisor: Dim) -> Dim | None:
     return quotient
 
 
+# Asked about a size that depends on the inputs alone. Gives whether a guard will see that it is not negative.
 Assume: TypeAlias = "Callable[[Size], bool] | None"
 
 

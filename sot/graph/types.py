@@ -28,7 +28,7 @@ class Unbound:
 
 
 UNBOUND = Unbound()
-SCALAR_CLASSES = (Unbound, NoneType, *PYTHON_NUMBERS, *NUMPY_NUMBERS)
+SCALAR_CLASSES: tuple[type, ...] = (Unbound, NoneType, *PYTHON_NUMBERS, *NUMPY_NUMBERS)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -160,9 +160,8 @@ class Joiner:
             order = a.order if len(a.stepping_order) >= len(b.stepping_order) else b.order
             if a.is_dense(order) and b.is_dense(order):
                 return Array.dense(a.dtype, shape, order)
-            return Array(
-                a.dtype, shape, order, tuple(s if s == t else None for s, t in zip(a.strides, b.strides, strict=False))
-            )
+            strides = tuple(s if s == t else None for s, t in zip(a.strides, b.strides, strict=True))
+            return Array(a.dtype, shape, order, strides)
         return None
 
     def _extent(self, a: Dim, b: Dim) -> Dim:
@@ -174,6 +173,7 @@ class Joiner:
 
 
 def joinable(a: Type, b: Type) -> bool:
+    """Whether one slot can hold both. Arrays need the same dtype and rank, and orders that do not conflict."""
     if isinstance(a, Array) and isinstance(b, Array):
         if (a.dtype, a.ndim) != (b.dtype, b.ndim):
             return False

@@ -17,7 +17,7 @@ class VerifyError(Exception):
 
 
 class _Fault(Exception):
-    pass
+    """Its arguments are a node, and what is wrong with it."""
 
 
 def verify(graph: Block, after: str) -> None:
@@ -27,7 +27,7 @@ def verify(graph: Block, after: str) -> None:
     except _Fault as fault:
         node, problem = fault.args
         printer = Printer()
-        printer.graph(graph)
+        printer.graph(graph)  # So that values have the names that they have in the whole graph.
         raise VerifyError(f"after {after}: {problem}, in `{printer.head(node)}`") from None
 
 
@@ -40,6 +40,8 @@ def _verify_block(block: Block, visible: set[Value]) -> None:
         for at, operand in enumerate(node.operands):
             if operand not in visible and not isinstance(operand, Constant):
                 raise _Fault(node, f"operand {at} is not defined before its use")
+        if not all(inner.nodes for inner in node.blocks):
+            raise _Fault(node, "a region is empty")
         for region in node.regions:
             _verify_block(region, set() if isinstance(node.op, Kernel) else visible)
         if node.on_error:
@@ -47,7 +49,9 @@ def _verify_block(block: Block, visible: set[Value]) -> None:
         if isinstance(node.op, Loop):
             _verify_loop(node)
         elif isinstance(node.op, If | Kernel):
-            if isinstance(node.op, If) and node.operands[0].type != BOOL:
+            if isinstance(node.op, Kernel):
+                _verify_match(node, "operands", node.operands, "parameters", node.regions[0].params)
+            elif node.operands[0].type != BOOL:
                 raise _Fault(node, "the condition is not a bool")
             for region in control.yielding_regions(node):
                 _verify_match(node, "yields", region.terminator.operands, "results", node.results)

@@ -2,25 +2,32 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Callable
-from typing import NamedTuple
 
 from sot.graph import sizes
-from sot.graph.ir import Value
+from sot.graph.ir import Node, Value
 from sot.graph.sizes import Bound, Dim, Symbol
 from sot.ops.families import Index, View
+from sot.ops.views import Reinterpretation
 
 
-class Access(NamedTuple):
+@dataclasses.dataclass(frozen=True)
+class Access:
     root: Value
-    index: Index  # type: ignore[assignment]
+    index: Index
     writes: bool = False
+
+
+def is_view(node: Node) -> bool:
+    """Whether a node computes nothing, so that it can be made again from its operands wherever it is needed."""
+    return isinstance(node.op, View | Reinterpretation)
 
 
 def resolve(value: Value, index: Index) -> tuple[Value, Index]:
     """The array under a chain of views, and where an element of the view lies in it."""
-    while value.node and isinstance(op := value.node.op, View):
-        value, index = value.node.operands[0], op.source_index(value.node, index)
+    while (node := value.node) and isinstance(node.op, View):
+        value, index = node.operands[0], node.op.source_index(node, index)
     return value, index
 
 

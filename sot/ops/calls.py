@@ -20,9 +20,9 @@ class Call(Op, name="call"):
 
     function: Callable[..., Any]
     keywords: tuple[str, ...] = ()
-    effects: Effect = dataclasses.field(default=NUMPY_CALL, repr=False)
-    returns: Type | None = dataclasses.field(default=OBJECT, repr=False)
-    fresh: bool = dataclasses.field(default=False, repr=False)  # The result shares no memory with an operand.
+    effects: Effect = NUMPY_CALL
+    returns: Type | None = OBJECT
+    fresh: bool = False  # The result shares no memory with an operand.
 
     def infer(self, facts: Inference, *operands: Value) -> Type | Sequence[Type]:
         return self.returns or ()
@@ -92,5 +92,5 @@ class Publish(Call, name="publish"):
     The graph never reads the place back, so a kernel may keep the latest value and publish it as it ends.
     """
 
-    effects: Effect = dataclasses.field(default=Effect.PYTHON, repr=False)
-    returns: Type | None = dataclasses.field(default=None, repr=False)
+    effects: Effect = Effect.PYTHON
+    returns: Type | None = None

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+from sot.graph import sizes
 from sot.graph.control import Loop
 from sot.graph.ir import Block, Effect, Node, Value, identity
-from sot.graph.sizes import Dim
+from sot.graph.sizes import Dim, Symbol
 from sot.graph.types import defined_symbols
 from sot.passes.identity import Identities
-from sot.passes.renaming import rename_sizes
+from sot.passes.renaming import rename_sizes, renamed_size
 
 
 def share_common_subexpressions(graph: Block) -> None:
@@ -20,7 +21,7 @@ class _Sharer:
     def __init__(self, identities: Identities) -> None:
         self.identities, self.aliases = identities, identities.aliases
         self.replaced: dict[Value, Value] = {}
-        self.renamed: dict[object, Dim] = {}
+        self.renamed: dict[Symbol, Dim] = {}
 
     def block(self, block: Block, available: dict[tuple[object, ...], Node]) -> None:
         kept = []
@@ -28,7 +29,7 @@ class _Sharer:
             node.operands = [self.replaced.get(operand, operand) for operand in node.operands]
             if node.on_error:
                 self.block(node.on_error, {})
-            if isinstance(node.op, Loop):
+            if isinstance(node.op, Loop):  # What one iteration writes, the next one reads.
                 self._forget(available, node)
             for region in node.regions:
                 self.block(region, dict(available))
@@ -43,20 +44,24 @@ class _Sharer:
         block.nodes = kept
 
     def _key(self, node: Node) -> tuple[object, ...]:
+        """Equal for nodes that compute the same, and empty for one that cannot be shared."""
         if node.regions or len(node.results) != 1 or node.effects & (Effect.PYTHON | Effect.WRITES):
             return ()
         if not self.identities.is_interchangeable(node.result):
             return ()
+        # The op's text tells apart attributes that are equal, such as 1 and True.
         return node.op, repr(node.op), node.position and node.position.errstate, *map(identity, node.operands)
 
     def _replace(self, value: Value, twin: Value) -> None:
         self.replaced[value] = twin
         for symbol, axis in defined_symbols(value.type):
-            dim = twin.size if axis is None else twin.array.shape[axis]
-            if dim != symbol.size:
+            # Either type may still mention a symbol that has been renamed, and renaming it back would never end.
+            dim = renamed_size(twin.size if axis is None else twin.array.shape[axis], self.renamed)
+            if symbol not in self.renamed and symbol not in sizes.free_symbols(dim):
                 self.renamed[symbol] = dim
 
     def _forget(self, available: dict[tuple[object, ...], Node], node: Node) -> None:
+        """Drop what was read from memory that `node` may write."""
         if written := self.aliases.written_in([node]):
             for key, earlier in list(available.items()):
                 if earlier.effects & Effect.READS and self.aliases.overlaps(earlier.operands, written):

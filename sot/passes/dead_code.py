@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from sot.graph import control
-from sot.graph.control import For, Loop
+from sot.graph.control import Loop, While
 from sot.graph.ir import Block, Effect, Node, Value
 from sot.graph.sizes import Symbol
 from sot.graph.types import defined_symbols
@@ -23,6 +23,8 @@ def remove_dead_code(graph: Block) -> None:
 
 
 class _Marker:
+    """Finds the `nodes` and `values` that effects depend on. A size that they mention needs the value that has it."""
+
     def __init__(self, graph: Block) -> None:
         self.nodes: set[Node] = set()
         self.values: set[Value] = set()
@@ -34,7 +36,7 @@ class _Marker:
         self._index(graph, None, set())
         for node in graph.walk():
             # A `while` loop may never end, which is not for a compiler to cure.
-            if node.effects & _OBSERVABLE or isinstance(node.op, control.While) or node is graph.terminator:
+            if node.effects & _OBSERVABLE or isinstance(node.op, While) or node is graph.terminator:
                 self._need(node)
         while self._pending:
             self._use(self._pending.pop())
@@ -58,7 +60,7 @@ class _Marker:
                     self._feeds[slot.param] = self._feeds[slot.result] = list(slot)
             elif node.regions:
                 for at, result in enumerate(node.results):
-                    self._feeds[result] = [arm.terminator.operands[at] for arm in control.yielding_regions(node)]
+                    self._feeds[result] = control.choices(node, at)
             define(node.results)
 
     def _need(self, node: Node) -> None:
@@ -66,7 +68,7 @@ class _Marker:
             return
         self.nodes.add(node)
         if isinstance(node.op, Loop):
-            self._pending += [control.stop_flag(node), *node.operands[: isinstance(node.op, For)]]
+            self._pending += filter(None, [control.stop_flag(node), control.trip_count(node)])
         else:
             self._pending += node.operands
         self._mention(symbols_needed_by(node))

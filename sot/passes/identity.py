@@ -19,18 +19,15 @@ class Identities:
             if keeps or isinstance(node.op, Return | Yield | Loop | Pack | Same):
                 self._held.update(node.operands)
         self.escaping = aliases.all_origins(self._held)
-        self.written = aliases.all_origins(
-            aliases.written_in([node for block in graph.blocks() for node in block.nodes if not node.regions])
-        )
+        self.written = aliases.all_origins(value for node in graph.walk() for value in node.op.written(node))
 
     def is_interchangeable(self, value: Value) -> bool:
         """Whether another value with the same contents would do in its place."""
-        if isinstance(value.type, Scalar):
-            return True
         if not isinstance(value.type, Array):
-            return False
-        if value not in self.aliases.origins(value):  # A view: it is the object that counts, and not the memory.
-            return value not in self._held and not (
-                value.node and value.node.effects & Effect.READS and self.written & self.aliases.origins(value)
-            )
-        return value not in self.escaping and value not in self.written
+            return isinstance(value.type, Scalar)
+        origins = self.aliases.origins(value)
+        if value in origins:
+            return value not in self.escaping and value not in self.written
+        # For a view, it is the object that counts, and not the memory; unless NumPy may have made it a copy.
+        may_be_copy = value.node is not None and Effect.READS in value.node.effects
+        return value not in self._held and not (may_be_copy and self.written & origins)

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from sot.graph import sizes
-from sot.graph.control import For, Loop
-from sot.graph.ir import Block, Effect, Node, Value
-from sot.graph.types import defined_symbols
+from sot.graph import control, sizes
+from sot.graph.control import Loop
+from sot.graph.ir import Block, Effect, Node
 from sot.ops.elementwise import Fill, Iota
 from sot.passes.identity import Identities
-from sot.passes.symbols import symbols_needed_by, symbols_of_value
+from sot.passes.symbols import symbols_needed_by, symbols_of_value, symbols_shown_by
 
 
 def hoist_invariants(graph: Block) -> None:
@@ -18,30 +17,33 @@ def hoist_invariants(graph: Block) -> None:
 
 
 def _hoisted_from(loop: Node, identities: Identities) -> list[Node]:
+    """Take a loop's invariant nodes out of its body."""
     if not isinstance(loop.op, Loop):
         return []
-    body, aliases = loop.regions[0], identities.aliases
+    body, aliases, count = loop.regions[0], identities.aliases, control.trip_count(loop)
+    # An error must wait for what precedes it. A warning may come early, but not from a loop that never runs;
+    # nor may a read, whose checks may have been proved from the range of the counter.
+    forbidden = Effect.PYTHON | Effect.WRITES | Effect.RAISES
+    if count and not sizes.nonnegative(count.size - 1):
+        forbidden |= Effect.WARNS | Effect.READS
     written = aliases.written_in(body.nodes)
-    outside = {symbol for value in loop.inputs() for symbol in symbols_of_value(value)}
-    # A warning may come early, but not from a loop that never runs. An error must wait for what precedes it.
-    is_sure_to_run = not isinstance(loop.op, For) or sizes.nonnegative(loop.operands[0].size - 1)
-    forbidden = Effect.PYTHON | Effect.WRITES | Effect.RAISES | (Effect.NONE if is_sure_to_run else Effect.WARNS)
-    inner: set[Value] = set(body.params)
+    known_sizes = {symbol for value in loop.inputs() for symbol in symbols_of_value(value)}
+    varying = set(body.params)
+
+    def is_invariant(node: Node) -> bool:
+        if node.regions or node.effects & forbidden or not varying.isdisjoint(node.operands):
+            return False
+        if node.effects & Effect.READS and aliases.overlaps(node.operands, written):
+            return False
+        return symbols_needed_by(node) <= known_sizes | symbols_shown_by(node.results)
+
     hoisted = []
     for node in body.nodes[:-1]:
-        is_invariant = not node.regions and not node.effects & forbidden and inner.isdisjoint(node.operands)
-        if (
-            is_invariant
-            and _is_worth_moving(node, identities)
-            and not (node.effects & Effect.READS and aliases.overlaps(node.operands, written))
-        ):
-            own = {symbol for result in node.results for symbol, _ in defined_symbols(result.type)}
-            # Its checks may have been proved from the range of the counter, which says that the loop runs.
-            if (is_sure_to_run or not node.effects & Effect.READS) and symbols_needed_by(node) <= outside | own:
-                hoisted.append(node)
-                outside |= own
-                continue
-        inner.update(node.results)
+        if is_invariant(node) and _is_worth_moving(node, identities):
+            hoisted.append(node)
+            known_sizes |= symbols_shown_by(node.results)
+        else:
+            varying.update(node.results)
     body.nodes = [node for node in body.nodes if node not in hoisted]
     return hoisted
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from sot.graph import sizes
 from sot.graph.ir import Block
-from sot.graph.sizes import Dim, Size
+from sot.graph.sizes import Dim, Size, Symbol
 from sot.graph.types import Array, Scalar
 
 
@@ -25,14 +25,17 @@ def map_sizes(item: Any, function: Callable[[Size], Dim]) -> Any:
     return function(item) if isinstance(item, Size) else item
 
 
-def rename_sizes(graph: Block, renamed: Mapping[Any, Dim]) -> None:
-    def final(dim: Dim) -> Dim:
-        while not renamed.keys().isdisjoint(sizes.free_symbols(dim)):
-            dim = sizes.substitute(dim, renamed)
-        return dim
+def renamed_size(dim: Dim, renamed: Mapping[Symbol, Dim]) -> Dim:
+    while not renamed.keys().isdisjoint(sizes.free_symbols(dim)):
+        dim = sizes.substitute(dim, renamed)
+    return dim
+
+
+def rename_sizes(graph: Block, renamed: Mapping[Symbol, Dim]) -> None:
+    """Also drops the checks that the new names settle."""
 
     def rename(item: Any) -> Any:
-        return map_sizes(item, final)
+        return map_sizes(item, lambda size: renamed_size(size, renamed))
 
     if not renamed:
         return

@@ -18,30 +18,29 @@ _SMALLEST = 1 << 14  # In elements. Below it, naming the output costs more than 
 
 def reuse_buffers(graph: Block) -> None:
     last_use: dict[Value, Node] = {}
-    only_mapped: dict[Value, bool] = {}
+    shown: set[Value] = set()  # To a node that may keep it, or a view of it.
     for node in graph.nodes:
-        for value in node.inputs() if node.blocks else node.operands:
-            last_use[value] = node
-            only_mapped[value] = only_mapped.get(value, True) and isinstance(node.op, Map) and not node.on_error
+        inputs = node.inputs()
+        last_use.update(dict.fromkeys(inputs, node))
+        if not isinstance(node.op, Map) or node.on_error:
+            shown.update(inputs)
         if not isinstance(node.op, Kernel):
             for region in node.regions:
                 reuse_buffers(region)
-    made_here = {result for node in graph.nodes if isinstance(node.op, Map) for result in node.results}
+    temporaries = {node.result for node in graph.nodes if isinstance(node.op, Map)} - shown
     for node in graph.nodes:
-        if type(node.op) is not Map or not isinstance(node.result.type, Array) or node.checks:
-            continue
-        ufunc = ufunc_of(node.op.function)
-        if (
-            isinstance(ufunc, np.ufunc)
-            and node.op.function is not operator.pow
-            and sizes.estimate_of(node.result.type.size) >= _SMALLEST
-        ):
+        if ufunc := _ufunc_with_output(node):
             for at, value in enumerate(node.operands):
-                if (
-                    value in made_here
-                    and only_mapped[value]
-                    and last_use[value] is node
-                    and value.type == node.result.type
-                ):
+                if value in temporaries and last_use[value] is node and value.type == node.result.type:
                     node.op = MapOver(ufunc, at)
                     break
+
+
+def _ufunc_with_output(node: Node) -> np.ufunc | None:
+    """The ufunc of a plain map, if it is right and worthwhile to call that with `out`."""
+    if type(node.op) is not Map or not isinstance(node.result.type, Array) or node.checks:
+        return None
+    if node.op.function is operator.pow:  # For some exponents, `**` does not call `np.power`.
+        return None
+    ufunc = ufunc_of(node.op.function)
+    return ufunc if isinstance(ufunc, np.ufunc) and sizes.estimate_of(node.result.type.size) >= _SMALLEST else None

@@ -2,23 +2,27 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeAlias, TypeVar
 
 from sot.graph.builder import Builder
-from sot.graph.ir import Block, Node, Unsupported, Value
+from sot.graph.ir import Block, Node, Op, Unsupported, Value
 
-# Gives the values that replace a node's results, after appending any new nodes; or None to leave it alone.
-Rule = Callable[[Node, Builder], Sequence[Value] | None]
+OpT = TypeVar("OpT", bound=Op)
+Results: TypeAlias = Sequence[Value] | None
+# Takes a node and its op. Gives the values that replace the node's results, after appending any new nodes.
+# To leave the node alone, it gives None or raises Unsupported.
+Rule: TypeAlias = Callable[[Node, OpT, Builder], Results]
 
 
 class Rules:
     def __init__(self) -> None:
-        self._rules: list[tuple[Any, Rule]] = []
+        self._rules: list[tuple[type[Op], Rule[Any]]] = []
 
-    def rewrite(self, *ops: type) -> Callable[[Rule], Rule]:
-        def register(rule: Rule) -> Rule:
-            self._rules.append((ops, rule))
+    def rewrite(self, op: type[OpT]) -> Callable[[Rule[OpT]], Rule[OpT]]:
+        def register(rule: Rule[OpT]) -> Rule[OpT]:
+            self._rules.append((op, rule))
             return rule
 
         return register
@@ -40,13 +44,12 @@ class Rules:
             else:
                 replaced.update(zip(node.results, results, strict=True))
 
-    def _first_match(self, node: Node, builder: Builder) -> Sequence[Value] | None:
-        for ops, rule in self._rules:
-            if isinstance(node.op, ops) and not node.on_error:
-                try:
-                    with builder.all_or_nothing():
-                        if (results := rule(node, builder)) is not None:
-                            return results
-                except Unsupported:
-                    continue
+    def _first_match(self, node: Node, builder: Builder) -> Results:
+        if node.on_error:  # The new nodes would not have its handler.
+            return None
+        for op, rule in self._rules:
+            if isinstance(node.op, op):
+                with contextlib.suppress(Unsupported), builder.all_or_nothing():
+                    if (results := rule(node, node.op, builder)) is not None:
+                        return results
         return None

@@ -2,13 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import Any, TypeAlias
 
 from sot.graph import sizes
 from sot.graph.ir import Node, Value
 from sot.graph.sizes import Size, Symbol
-from sot.graph.types import dims_of
+from sot.graph.types import defined_symbols, dims_of
+
+# For each symbol, the value that it can be read off, and on which axis (None for an int itself).
+Definers: TypeAlias = dict[Symbol, tuple[Value, int | None]]
+
+
+def record_definers(definers: Definers, values: Iterable[Value]) -> None:
+    for value in values:
+        for symbol, axis in defined_symbols(value.type):
+            definers.setdefault(symbol, (value, axis))
+
+
+def symbols_shown_by(values: Iterable[Value]) -> set[Symbol]:
+    return {symbol for value in values for symbol, _ in defined_symbols(value.type)}
 
 
 def _sizes_in(item: Any) -> Iterator[Size]:

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from sot.graph.ir import Block, Constant, Effect, Node
-from sot.graph.printer import literal
+from sot.graph.literals import literal
 from sot.ops.calls import Call, Pack
 from sot.replay import objects
 

@@ -18,7 +18,7 @@ from sot.compiler import Compiler
 from sot.frontend.exits import GraphBreak
 from sot.graph.control import Kernel, Loop, Return, Yield
 from sot.graph.ir import Block, Effect, Node, Position
-from sot.graph.printer import literal
+from sot.graph.literals import literal
 from sot.graph.types import Array
 from sot.ops.calls import Call, Pack
 from sot.ops.families import View

@@ -70,19 +70,19 @@ def save(key: str, code: bytes) -> None:
         directory = folder()
         directory.mkdir(mode=0o700, parents=True, exist_ok=True)
         if not _is_private(directory.stat()):
-            return logger.info("the cache at %s is ignored, as others can write to it", directory)
+            logger.info("the cache at %s is ignored, as others can write to it", directory)
+            return
         descriptor, temporary = tempfile.mkstemp(_SUFFIX, dir=directory)
         with open(descriptor, "wb") as file:
             file.write(_checksum(key, code) + code)
         os.replace(temporary, directory / (key + _SUFFIX))
-        if int(key[:8], 16) % _WRITES_BETWEEN_TRIMS == 0:
+        if int(key[:8], 16) % _WRITES_BETWEEN_TRIMS == 0:  # By chance, as processes share no count.
             trim(MAX_BYTES)
     except OSError as error:
         logger.info("a kernel was not cached: %s", error)
         if temporary:
             with contextlib.suppress(OSError):
                 os.unlink(temporary)
-    return None
 
 
 def _entries() -> list[tuple[Path, os.stat_result]]:

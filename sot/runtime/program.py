@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import ast
 import contextlib
 import itertools
-import types
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -18,6 +16,7 @@ from sot.graph.naming import Namespace
 from sot.graph.types import Array, Scalar
 from sot.ops.scalars import sample
 from sot.ops.spelling import spell_tuple
+from sot.runtime.posing import posing_function
 
 KernelLoader = Callable[[Node], Callable[..., Any]]
 _MOST_NESTED_BLOCKS = 15  # CPython allows 20, and a node may need a few of its own.
@@ -33,30 +32,15 @@ def compile_program(graph: Block, load_kernel: KernelLoader | None = None, neste
 
 
 def _home(graph: Block) -> Position | None:
+    """A position in the outermost of the user's functions."""
     position = next((node.position for node in graph.walk() if node.position), None)
     while position and position.caller:
         position = position.caller
     return position
 
 
-def _function(lines: Sequence[tuple[str, int]], home: Position | None, objects: dict[str, Any]) -> Callable[..., Any]:
-    """Compile source whose lines pose as the user's, so that warnings and tracebacks point there."""
-    header = f"def outer({', '.join(objects)}):\n"
-    tree = ast.parse(header + "".join(f" {text}\n" for text, _ in lines) + " return program")
-    numbers = [lines[0][1], lines[0][1], *(line for _, line in lines), lines[0][1]]
-    for node in ast.walk(tree):
-        if hasattr(node, "lineno"):
-            node.lineno = node.end_lineno = numbers[node.lineno]  # type: ignore[attr-defined]
-            node.col_offset = node.end_col_offset = -1  # type: ignore[attr-defined]
-    module = compile(tree, home.code.co_filename if home else "<sot>", "exec")
-    outer = next(code for code in module.co_consts if isinstance(code, types.CodeType))
-    program = types.FunctionType(outer, home.globals if home else {})(*objects.values())
-    if home:
-        program.__code__ = program.__code__.replace(co_name=home.code.co_name, co_qualname=home.code.co_qualname)
-    return program
-
-
 def _placeholder(value: Value) -> Any:
+    """Something of an undefined value's type, for a kernel that is handed it checks that."""
     if isinstance(value.type, Array):
         return np.empty((0,) * value.type.ndim, value.type.dtype)
     return sample(value.type.classes[0]) if isinstance(value.type, Scalar) and value.type.classes else None
@@ -69,23 +53,23 @@ class _Writer:
         self.variables: dict[Value, str] = {}
         self.lines: list[tuple[str, int]] = []
         self.line = self.home.line if self.home else 1
-        self.depth, self.blocks = 0, 0
-        self.may_leave = False
+        self.depth = 0  # Of indentation.
+        self.blocks = 0  # About how many of CPython's nested blocks are open.
 
     def function(self) -> Callable[..., Any]:
         self.write(f"def program({', '.join(map(self.name, self.graph.params))}):")
-        self.may_leave = any(
+        may_leave = any(
             isinstance(node.op, Kernel) and any(inner.on_error for inner in node.regions[0].walk())
             for node in self.graph.walk()
         )
         self.depth += 1
-        if self.may_leave:
+        if may_leave:
             self.write("try:")
             self.indented(self.graph, None)
             self.write(f"except {self.names.of(Leave)} as leave: return leave.args")
         else:
             self.block(self.graph, None)
-        return _function(self.lines, self.home, self.names.objects)
+        return posing_function(self.lines, self.home, self.names.objects)
 
     def write(self, text: str) -> None:
         self.lines.append((" " * self.depth + text, self.line))
@@ -96,10 +80,8 @@ class _Writer:
         return self.variables.setdefault(value, f"v{len(self.variables)}")
 
     def assign(self, targets: Iterable[Value], values: Iterable[Value]) -> None:
-        pairs = [
-            (self.name(a), self.name(b)) for a, b in zip(targets, values, strict=False) if self.name(a) != self.name(b)
-        ]
-        if pairs:
+        named = zip(map(self.name, targets), map(self.name, values), strict=False)
+        if pairs := [(a, b) for a, b in named if a != b]:
             self.write(f"{', '.join(a for a, _ in pairs)} = {', '.join(b for _, b in pairs)}")
 
     def indented(self, block: Block, owner: Node | None) -> None:
@@ -127,35 +109,37 @@ class _Writer:
         yield
         self.depth -= bool(errstate)
 
+    def is_elsewhere(self, position: Position) -> bool:
+        return self.home is not None and position.code.co_filename != self.home.code.co_filename
+
     def node(self, node: Node, owner: Node | None) -> None:
         position = node.position
-        while position and self.home and position.code.co_filename != self.home.code.co_filename:
+        while position and self.is_elsewhere(position):
             position = position.caller
         self.line = position.line if position else self.line
-        if not node.on_error:
-            return self.action(node, owner)
-        error = self.name(node.on_error.params[0])
+        if node.on_error:
+            self.handled(node, node.on_error, owner)
+        else:
+            self.action(node, owner)
+
+    def handled(self, node: Node, handler: Block, owner: Node | None) -> None:
         self.write("try:")
-        errstate = node.position.errstate if node.position and not node.regions else ()
         self.depth += 1
-        with self.under(errstate):
+        with self.under(node.position.errstate if node.position and not node.regions else ()):
             self.action(node, owner)
         self.depth -= 1
         self.write(f"except {self.names.of(Leave)}: raise")
-        self.write(f"except {self.names.of(BaseException)} as {error}:")
-        self.indented(node.on_error, None)
-        return None
+        self.write(f"except {self.names.of(BaseException)} as {self.name(handler.params[0])}:")
+        self.indented(handler, None)
 
     def action(self, node: Node, owner: Node | None) -> None:
         operands = [self.name(operand) for operand in node.operands]
-        if isinstance(node.op, Return):
-            self.write(
-                f"raise {self.names.of(Leave)}({', '.join(operands)})"
-                if self.nested
-                else f"return {', '.join(operands) or None}"
-            )
-        elif isinstance(node.op, Yield):
+        if isinstance(node.op, Return) and self.nested:
+            self.write(f"raise {self.names.of(Leave)}({', '.join(operands)})")
+        elif isinstance(node.op, Yield) and owner:
             self.leave_region(node, owner, operands)
+        elif isinstance(node.op, Return | Yield):
+            self.write(f"return {', '.join(operands) or None}")
         elif isinstance(node.op, If):
             self.write(f"if {operands[0]}:")
             self.indented(node.regions[0], node)
@@ -167,14 +151,12 @@ class _Writer:
             results = ", ".join(map(self.name, node.results))
             self.write(f"{results} = {self.expression(node, operands)}" if results else self.expression(node, operands))
 
-    def leave_region(self, node: Node, owner: Node | None, operands: list[str]) -> None:
-        if owner is None:
-            self.write(f"return {', '.join(operands) or None}")
-        elif isinstance(owner.op, If):
+    def leave_region(self, node: Node, owner: Node, operands: list[str]) -> None:
+        if isinstance(owner.op, If):
             self.assign(owner.results, node.operands)
         else:
             stops = control.stops_early(owner)
-            if stops:
+            if stops:  # The flag may be an iter arg, which is about to change.
                 self.write(f"stop = {operands[-1]}")
             self.assign(control.iter_args(owner), node.operands)
             if stops:
@@ -186,7 +168,7 @@ class _Writer:
         outer_blocks = self.blocks
         self.blocks += 2
         is_split = self.blocks > _MOST_NESTED_BLOCKS and not any(inner.on_error for inner in node.walk())
-        if is_split:
+        if is_split:  # A function of its own starts the count again.
             self.write(f"def inner({', '.join(map(self.name, carried))}):")
             self.depth, self.blocks = self.depth + 1, 2
         if isinstance(node.op, For):
@@ -202,31 +184,30 @@ class _Writer:
         self.blocks = outer_blocks
         self.assign(node.results, carried)
         if arrays := [self.name(value) for value in carried if not isinstance(value.type, Scalar)]:
-            self.write(f"{' = '.join(arrays)} = None")
+            self.write(f"{' = '.join(arrays)} = None")  # Only the results may keep them alive.
 
     def expression(self, node: Node, operands: list[str]) -> str:
         if isinstance(node.op, Kernel):
             assert self.load_kernel
             return f"{self.names.of(self.load_kernel(node))}({', '.join(operands)})"
-        position = node.position
-        is_heard = position and node.effects & (Effect.RAISES | Effect.WARNS)
-        if not (is_heard and position and self.home and position.code.co_filename != self.home.code.co_filename):
-            return node.op.python(self.names, *operands)
-        # The line is in another file, which only a frame of its own can show.
-        names = Namespace()
-        formals = [
-            text if isinstance(x, Constant) and not text.startswith("c") else f"x{at}"
-            for at, (x, text) in enumerate(zip(node.operands, operands, strict=True))
+        if node.effects & (Effect.RAISES | Effect.WARNS) and node.position and self.is_elsewhere(node.position):
+            return f"{self.names.of(self.in_own_frame(node, node.position, operands))}({', '.join(operands)})"
+        return node.op.python(self.names, *operands)
+
+    def in_own_frame(self, node: Node, position: Position, operands: list[str]) -> Callable[..., Any]:
+        """A node as a function of its operands. Only a frame of its own can show a line of another file."""
+        names, params = Namespace(), [f"x{at}" for at in range(len(operands))]
+        arguments = [
+            text if isinstance(value, Constant) and text not in self.names.objects else param  # Literals stay so.
+            for value, text, param in zip(node.operands, operands, params, strict=True)
         ]
-        text = node.op.python(names, *formals)
-        lines = [
-            (f"def program({', '.join(f'x{at}' for at in range(len(operands)))}):", position.line),
-            (f" return {text}" if node.results else f" {text}", position.line),
-        ]
-        return f"{self.names.of(_function(lines, position, names.objects))}({', '.join(operands)})"
+        code = node.op.python(names, *arguments)
+        lines = [f"def program({', '.join(params)}):", f" return {code}" if node.results else f" {code}"]
+        return posing_function([(text, position.line) for text in lines], position, names.objects)
 
 
 def _errstate(node: Node) -> tuple[tuple[str, str], ...]:
+    """The settings that a node may share a `with` for."""
     is_plain = node.effects & Effect.WARNS and not node.regions and not node.on_error
     return node.position.errstate if node.position and is_plain else ()
 
@@ -235,7 +216,7 @@ def _last_uses(block: Block) -> dict[Node, list[Value]]:
     """Where each array that a block makes is last needed, so that its memory is freed as early as NumPy's was."""
     last: dict[Value, Node] = {}
     for node in block.nodes:
-        for value in node.inputs() if node.blocks else node.operands:
+        for value in node.inputs():
             if value in last:
                 last[value] = node
         last.update((result, node) for result in node.results if not isinstance(result.type, Scalar))

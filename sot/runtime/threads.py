@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 MAX_THREADS = 64
 _count: int | None = None
-listeners: list[Callable[[int], None]] = []
+_listeners: list[Callable[[int], None]] = []
 compile_lock = threading.RLock()
 
 if hasattr(os, "register_at_fork"):  # A child must not inherit half a compile, or a lock that nobody will release.
@@ -27,6 +27,12 @@ def _default() -> int:
     return min(int(share) or cores, cores) if share.isdecimal() else cores
 
 
+def subscribe(listener: Callable[[int], None]) -> None:
+    """Tell `listener` the number of threads, now and whenever it changes."""
+    listener(get_num_threads())
+    _listeners.append(listener)
+
+
 def get_num_threads() -> int:
     """The most threads that a kernel uses, the calling one included."""
     return min(_count or _default(), MAX_THREADS)
@@ -40,5 +46,5 @@ def set_num_threads(n: int) -> None:
     if n < 1:
         raise ValueError(f"the number of threads must be at least 1, not {n}")
     _count = int(n)
-    for listener in listeners:
+    for listener in _listeners:
         listener(get_num_threads())

@@ -36,7 +36,7 @@ from sot.frontend.variables import (
     TupleVariable,
     Variable,
 )
-from sot.graph.printer import literal
+from sot.graph.literals import literal
 
 MAX_FRAMES = 150
 _INLINED_STANDARD_MODULES = frozenset(["__main__", "abc", "contextlib", "dataclasses", "functools", "typing"])

@@ -43,7 +43,7 @@ from sot.frontend.variables import (
     TupleVariable,
     Variable,
 )
-from sot.graph.printer import literal
+from sot.graph.literals import literal
 
 _CONDITIONS = ("divide", "over", "under", "invalid")
 
