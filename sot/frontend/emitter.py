@@ -96,7 +96,8 @@ def continuation(code: CodeType, entry: Entry) -> CodeType:
         handler.target += shift
     original[:0] = prefix
     original.freevars = [*original.freevars, _HIDDEN]
-    original.argcount = original.posonlyargcount = original.kwonlyargcount = 0
+    original.argcount = int(code.co_argcount > 0 and 0 in entry.bound)  # `super()` looks for a first argument.
+    original.posonlyargcount = original.kwonlyargcount = 0
     original.flags = _PLAIN_FLAGS
     return original.to_code(stacksize=code.co_stacksize + len(entry.bound) + 3, compute_exception_stack_depths=False)
 

@@ -44,7 +44,7 @@ class Continuation:
         state = tuple(value for value in values if value is not UNBOUND)
         closure = (*(types.CellType() for _ in self.code.co_freevars), types.CellType(state))
         code = self._code_for(start._replace(bound=bound, stack=stack))
-        return types.FunctionType(code, self.scope, None, None, closure)
+        return types.FunctionType(code, self.scope, None, (None,) * code.co_argcount, closure)
 
 
 # Exceptions

@@ -103,6 +103,7 @@ class Loader:
         self.known: dict[Value, Source] = {}  # The values that a guard can compute.
         self.input_symbols: set[Symbol] = set()
         self.parked: dict[Mutable, dict[str, Variable]] = {}  # Iterators that an earlier segment left virtual.
+        self.parking: set[Source] = set()  # The places where such an iterator may turn up.
         self.objects: dict[int, tuple[Source, Mutable]] = {}
         self._variables: dict[Source, Variable] = {}
         self._symbols: dict[Any, Symbol] = {}
@@ -270,6 +271,7 @@ class Loader:
             kind, cls, keys = value.layout
             variable: Mutable = kind(cls)
             self.parked[variable] = {key: Lazy(item(fields, at)) for at, key in enumerate(keys)}
+            self.parking.update(item(fields, at) for at in range(len(keys)))
         else:
             variable = _CONTAINERS.get(type(value), ObjectVariable)(type(value), source)
         self.objects[id(value)] = source, variable

@@ -72,12 +72,9 @@ def handled_values(t: Trace) -> list[Value]:
 def snapshot(t: Trace, awaiting: Awaiting) -> tuple[Shape, list[Value]]:
     realise_variables(t)
     handled = handled_values(t)
-    shapes, values = [], []
-    for frame in t.state.frames:
-        shape, variables = frame_values(frame)
-        shapes.append(shape)
-        values += [heap.park(t, variable) for variable in variables]
-    return Shape(tuple(shapes), bool(handled), awaiting), values + handled
+    parts = [frame_values(frame) for frame in t.state.frames]
+    values = heap.park(t, [variable for _, variables in parts for variable in variables])
+    return Shape(tuple(shape for shape, _ in parts), bool(handled), awaiting), values + handled
 
 
 def restore(t: Trace, shape: Shape, scopes: list[dict[str, Any]]) -> None:
@@ -86,7 +83,9 @@ def restore(t: Trace, shape: Shape, scopes: list[dict[str, Any]]) -> None:
     shares_iterators = any(is_library(scope) for scope in scopes[1:])
 
     def argument(name: str, may_be_parked: bool = False) -> Lazy:
-        source = Argument(next(indices), name, may_be_parked)
+        source = Argument(next(indices), name)
+        if may_be_parked:
+            t.loader.parking.add(source)
         if shares_iterators and type(t.examples[source]) is Parked:
             t.loader.load(source)
         return Lazy(source)

@@ -34,7 +34,6 @@ class Argument(Source):
 
     index: int
     name: str
-    may_be_parked: bool = False
     is_typed: bool = False  # Whether its class is the same on every call.
 
     def python(self, names: Any, *parts: str) -> str:

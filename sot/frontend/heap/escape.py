@@ -110,7 +110,7 @@ def force(t: Trace, variable: Variable) -> Value:
 def _force_lazy(t: Trace, source: Source) -> Value:
     if t.loader.is_loaded(source) or type(t.examples[source]) is Parked:
         return force(t, t.loader.load(source))
-    if isinstance(source, Argument) and source.may_be_parked:
+    if source in t.loader.parking:
         t.loader.guard(Test.LACKS_TYPE, source, Parked)
     return t.loader.input(source)
 
@@ -234,13 +234,36 @@ def make_natively(t: Trace, iterator: IteratorVariable) -> Restart:
     return Restart()
 
 
-def park(t: Trace, variable: Variable) -> Value:
-    """As `force`, for a value that only the next segment will see."""
+def park(t: Trace, variables: list[Variable]) -> list[Value]:
+    """As `force`, for values that only the next segment will see."""
+    for variable in variables:
+        _force_around_iterators(t, variable)  # That makes real any iterator that a container holds too.
+    return [_park(t, variable) for variable in variables]
+
+
+def _if_read(t: Trace, variable: Variable) -> Variable:
+    """A variable as the trace knows it, without loading one that it has not read under any name."""
+    if type(variable) is not Lazy:
+        return variable
+    is_read = t.loader.is_loaded(variable.source) or id(t.examples[variable.source]) in t.loader.objects
+    return t.look(variable) if is_read else variable
+
+
+def _force_around_iterators(t: Trace, variable: Variable) -> None:
+    variable = _if_read(t, variable)
+    if isinstance(variable, GeneratorVariable):
+        raise make_natively(t, variable)
+    if isinstance(variable, IteratorVariable) and variable not in t.state.handles:
+        for field in fields(t, variable).values():
+            _force_around_iterators(t, field)
+    elif type(variable) is not Lazy:
+        force(t, variable)
+
+
+def _park(t: Trace, variable: Variable) -> Value:
+    variable = _if_read(t, variable)
     if type(variable) is Lazy:
-        source = variable.source
-        if not t.loader.is_loaded(source) and id(t.examples[source]) not in t.loader.objects:
-            return t.loader.input(source)
-        variable = t.look(variable)
+        return t.loader.input(variable.source)
     if isinstance(variable, IteratorVariable) and variable not in t.state.handles:
         return _build_iterator(t, variable, parked=True)
     return force(t, variable)
@@ -253,7 +276,7 @@ def _build_iterator(t: Trace, iterator: IteratorVariable, parked: bool) -> Value
     contents = fields(t, iterator)
     if parked:
         layout = Parked.layout_of(type(iterator), iterator.cls, tuple(contents))
-        real = emit(t, Parked, layout, *(park(t, field) for field in contents.values()), effects=Effect.NONE)
+        real = emit(t, Parked, layout, *(_park(t, field) for field in contents.values()), effects=Effect.NONE)
     else:
         real = emit(t, iterator.build, iterator.cls, *contents.values())
     t.state.handles[iterator] = real

@@ -5,6 +5,7 @@ from __future__ import annotations
 import enum
 import itertools
 import types
+import weakref
 from typing import Any
 
 import numpy as np
@@ -51,6 +52,7 @@ from sot.frontend.variables import (
 from sot.ops import dispatch
 
 _GENERIC_LOOKUP = (object, types.SimpleNamespace, BaseException, tuple, list, dict, set, str, bytes, range, slice)
+_PROXIES = (super, types.GenericAlias, *weakref.ProxyTypes)
 _BUILTIN_METHODS = (types.MethodDescriptorType, types.WrapperDescriptorType)
 _BUILTIN_CLASS_METHODS: dict[tuple[type, str], Any] = {
     (dict, "fromkeys"): objects.dict_from_keys,
@@ -185,6 +187,8 @@ def _find_on_class(t: Trace, owner: Const, name: str) -> Variable | TailCall:
 
 def _find_on_instance(t: Trace, owner: Variable, name: str) -> Variable | TailCall:
     cls = t.class_of(owner)
+    if issubclass(cls, _PROXIES):
+        raise unsupported(f"the attribute {name} of a {cls.__name__}")
     if name == "__class__" and not user_method(t, owner, name):
         return Const(cls)
     found = find_in_class(t, cls, name)
