@@ -127,7 +127,7 @@ class Exits:
     def _record(self, cause: Break) -> None:
         position = self.t.state.position
         filename, line = (position.code.co_filename, position.line) if position else ("<unknown>", 0)
-        in_loop = any(frame.pc in body for frame in self.t.state.frames for body in frame.flow.loops.values())
+        in_loop = self.t.state.is_in_loop
         text = cause.reason.explanation.format(cause.subject)
         self.breaks.append(GraphBreak(cause.reason.id, text, cause.reason.hint, filename, line, position, in_loop))
 

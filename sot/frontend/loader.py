@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import enum
 import functools
+import gc
 import operator
 import re
 import types
@@ -20,6 +21,7 @@ from sot.frontend.variables import (
     CellVariable,
     Const,
     DictVariable,
+    DictView,
     FunctionVariable,
     GetterVariable,
     GraphVariable,
@@ -53,6 +55,7 @@ _DESCRIPTORS = (
     *(types.MemberDescriptorType, types.GetSetDescriptorType, property, classmethod, staticmethod),
 )
 _IMMUTABLE = (np.finfo, np.iinfo, type(np.s_), re.Pattern, types.UnionType, *MAKERS)
+_DICT_VIEWS = {type(getattr({}, name)()): name for name in ("keys", "values", "items")}
 GETTERS = (operator.itemgetter, operator.attrgetter, operator.methodcaller)
 _ATOMS = (str, bytes, bool, int, float, complex, type(None), types.EllipsisType, *NUMPY_NUMBERS)
 _SINGLETONS = (type(None), bool, types.NotImplementedType)
@@ -245,6 +248,9 @@ class Loader:
             return MethodVariable(attributes("__func__", "__self__"), source=source)
         if issubclass(cls, functools.partial) and cls.__call__ is functools.partial.__call__:
             return PartialVariable(attributes("func", "args", "keywords"), cls, source)
+        if cls in _DICT_VIEWS and type(_viewed(value)) is dict:
+            table = self.load(computed(_viewed, source))
+            return DictView([table, Const(_DICT_VIEWS[cls])], cls, source)
         if cls in GETTERS and _getter_arguments(value):
             arguments = self.load(computed(_getter_arguments, source))
             return GetterVariable([Const(cls), arguments], cls, source)
@@ -257,21 +263,24 @@ class Loader:
         return None
 
     def _range(self, source: Source, value: range) -> Variable:
-        step = Attribute(source, "step")
-        fields = [self.load(Attribute(source, "start")), self.load(Attribute(source, "stop")), Lazy(step)]
+        start, stop, step = (Attribute(source, name) for name in ("start", "stop", "step"))
+        fields: list[Variable] = [*map(Lazy, (start, stop, step, computed(range_length, source)))]
         if not self.history.varies(step, value.step):
             self.guard(Test.EQUALS, step, value.step)
             fields[2] = Const(value.step)
-        return RangeVariable([*fields, self.load(computed(range_length, source))], source=source)
+        return RangeVariable(fields, source=source)
 
     def _mutable(self, source: Source, value: Any) -> Variable:
         if type(value) is Parked:
             layout, fields = Attribute(source, "layout"), Attribute(source, "fields")
             self.guard(Test.IS, layout, value.layout)
-            kind, cls, keys = value.layout
+            kind, cls, keys, flags = value.layout
             variable: Mutable = kind(cls)
-            self.parked[variable] = {key: Lazy(item(fields, at)) for at, key in enumerate(keys)}
-            self.parking.update(item(fields, at) for at in range(len(keys)))
+            places = {key: item(fields, at) for at, key in enumerate(key for key in keys if key not in dict(flags))}
+            self.parked[variable] = {
+                key: Lazy(places[key]) if key in places else Const(dict(flags)[key]) for key in keys
+            }
+            self.parking.update(places.values())
         else:
             variable = _CONTAINERS.get(type(value), ObjectVariable)(type(value), source)
         self.objects[id(value)] = source, variable
@@ -299,6 +308,10 @@ class Loader:
 
 def _has_layout(array: np.ndarray, strides: tuple[int, ...], layout: Any) -> bool:
     return array.strides == strides or (layout_of(array) == layout and not array.flags.forc)
+
+
+def _viewed(view: Any) -> Any:
+    return gc.get_referents(view)[0]  # `view.mapping` gives only a proxy.
 
 
 def _getter_arguments(getter: Any) -> tuple[Any, ...] | None:

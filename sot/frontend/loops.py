@@ -100,7 +100,8 @@ class _Loop:
     def paths(self) -> list[Path]:
         self._find_count()
         self.exporter = Exporter(self.t)
-        if self.is_unrolled:
+        peeled = self.t.lessons.peeled.setdefault(self.site, set())
+        if self.is_unrolled or (peeled and merge.outline(self.t, self.entry) in peeled):
             return self._one_lap()
         choices = len(self.t.choices)
         try:
@@ -111,7 +112,8 @@ class _Loop:
                 if outcome is not None:
                     return outcome
         except _NoRegion:
-            pass
+            if self.count and self.explorer.loops:  # Finding this out at each level of a nest would be exponential.
+                peeled.add(merge.outline(self.t, self.entry))
         except Unroll as request:
             if self.t.unrollable & request.symbols:
                 raise

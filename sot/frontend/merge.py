@@ -26,7 +26,7 @@ from sot.frontend.variables import (
     Variable,
 )
 from sot.graph.ir import Constant, Value, identity
-from sot.graph.types import UNBOUND, Scalar, joinable
+from sot.graph.types import UNBOUND, Array, Scalar, joinable
 
 Location: TypeAlias = tuple[Any, ...]
 Leaf: TypeAlias = Callable[[Location, Value, Value], Value]
@@ -40,17 +40,24 @@ class Mismatch(Exception):
         self.grown, self.newcomers = grown, newcomers or []
 
 
-def merge(t: Trace, a: State, b: State, leaf: Leaf, keep_dead: bool = True) -> State:
+def merge(t: Trace, a: State, b: State, leaf: Leaf, keep_dead: bool = True, skip_shared: bool = False) -> State:
     """The state that has `leaf(location, x, y)` wherever `a` has the value x and `b` has y.
 
     A variable that will not be read again never causes a mismatch. It is kept if that costs little, since a break
     may let other code see it, and since dropping an object early could run its finaliser.
+    With `skip_shared`, `leaf` may not be asked about a value that is the same in both.
     """
-    return _Merger(t, a, b, leaf, keep_dead).state()
+    return _Merger(t, a, b, leaf, keep_dead, skip_shared).state()
 
 
 def map_values(t: Trace, state: State, function: Callable[[Location, Value], Value]) -> State:
     return merge(t, state, state, lambda location, value, _: function(location, value))
+
+
+def outline(t: Trace, state: State) -> tuple[object, ...]:
+    """What kind of value a state has in each place."""
+    types = {location: x.type for location, (x, _) in pairs(t, state, state).items()}
+    return tuple((at, (x.dtype, x.ndim) if isinstance(x, Array) else type(x)) for at, x in types.items())
 
 
 def pairs(t: Trace, a: State, b: State) -> dict[Location, tuple[Value, Value]]:
@@ -66,8 +73,9 @@ def pairs(t: Trace, a: State, b: State) -> dict[Location, tuple[Value, Value]]:
 
 
 class _Merger:
-    def __init__(self, t: Trace, a: State, b: State, leaf: Leaf, keep_dead: bool) -> None:
-        self.t, self.a, self.b, self.leaf, self.keep_dead = t, a, b, leaf, keep_dead
+    def __init__(self, t: Trace, a: State, b: State, leaf: Leaf, keep_dead: bool, skip_shared: bool) -> None:
+        self.t, self.a, self.b, self.leaf = t, a, b, leaf
+        self.keep_dead, self.skip_shared = keep_dead, skip_shared
         self.merged = State([])
         self.partners: dict[Mutable, Mutable] = {}
         self.taken: set[Mutable] = set()
@@ -104,9 +112,9 @@ class _Merger:
         if a.owner and b.owner:
             frame.owner = self.t.expect(self.variable((*location, "owner"), a.owner, b.owner), IteratorVariable)
         for slot, (x, y) in enumerate(zip(a.locals, b.locals, strict=True)):
-            place = (*location, a.flow.names[slot])
-            if x is None and y is None:
+            if x is y and (x is None or (self.skip_shared and type(x) in (Const, GraphVariable))):
                 continue
+            place = (*location, a.flow.names[slot])
             if a.flow.is_live(slot, a.pc):
                 frame.locals[slot] = self.variable(place, x or Const(UNBOUND), y or Const(UNBOUND))
             else:

@@ -134,12 +134,18 @@ class Explorer:
 
         def rest(leaders: list[Path]) -> list[Path]:
             following = alone(others)
-            if not leaders or self.t.forks > _DEEPEST_ELSE:
+            if not leaders or self.t.branchings > _DEEPEST_ELSE:
                 return following
-            lead = min(map(_place, leaders))
-            return self.run(following, lambda state: stop(state) or state.place >= lead)
+            reached = min(map(_place, leaders))
+            return self.run(following, lambda state: stop(state) or state.place >= reached)
 
-        return self.fork(first.flag, lambda: self.run([Path(first.state)], caught_up), rest)
+        def lead() -> list[Path]:
+            # Past some depth, the paths that this one parts into come out at once, so a long `elif` chain stays flat.
+            if self.t.branchings > _DEEPEST_ELSE and not first.state.ending:
+                return self.advance(first.state, caught_up)
+            return self.run([Path(first.state)], caught_up)
+
+        return self.fork(first.flag, lead, rest)
 
     def advance(self, state: State, stop: Stop, at_header: bool = False) -> list[Path]:
         """Run one path until it stops, ends, parts or enters a loop."""
@@ -184,7 +190,8 @@ class Explorer:
     def _pause(self, state: State, signal: Break | Reveal) -> None:
         t = self.t
         if isinstance(signal, Break):
-            state.ending = Ending(Exit.PAUSE, signal)
+            # A copy, as the traceback would hold the frames of this trace, and so its arguments.
+            state.ending = Ending(Exit.PAUSE, type(signal)(signal.reason, signal.subject))
         elif signal.size is not None and (wanted := t.unrollable & sizes.free_symbols(signal.size)):
             raise Unroll(wanted)
         elif t.steps == 0:  # Every value is real already, so there is nothing to wait for.
@@ -287,7 +294,7 @@ class _Join:
         for path in first:
             for other in (other for other in unmatched if other.state.place == path.state.place):
                 try:
-                    state = merge.merge(t, path.state, other.state, lambda _, a, b: self.slot(a, b))
+                    state = merge.merge(t, path.state, other.state, lambda _, a, b: self.slot(a, b), skip_shared=True)
                 except Mismatch:
                     continue
                 unmatched.remove(other)

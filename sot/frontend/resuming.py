@@ -14,7 +14,7 @@ from sot.frontend.sources import Argument
 from sot.frontend.state import Frame, is_library
 from sot.frontend.trace import Trace
 from sot.frontend.unwinding import raise_error
-from sot.frontend.variables import NULL, GeneratorVariable, Lazy, Parked, Variable
+from sot.frontend.variables import NULL, GeneratorVariable, IteratorVariable, Lazy, Parked, Variable
 from sot.graph.ir import Value
 from sot.graph.types import UNBOUND
 
@@ -28,11 +28,14 @@ class FrameShape(NamedTuple):
     bound: tuple[int, ...]
     stack: tuple[bool, ...]  # False for NULL.
     unsure: tuple[int, ...]  # Those of the frame's values that may be UNBOUND, by position.
+    has_owner: bool
 
 
 class Shape(NamedTuple):
-    """A place to resume. Its values are each frame's bound locals and stack, the handled exception if `handling`,
-    and last the result or the exception of the innermost frame's call, if it is `awaiting` one.
+    """A place to resume.
+
+    Its values are each frame's bound locals, stack and owner; the handled exception, if `handling`; and last the
+    result or the exception of the innermost frame's call, if it is `awaiting` one.
     """
 
     frames: tuple[FrameShape, ...]
@@ -62,7 +65,8 @@ def frame_values(frame: Frame) -> tuple[FrameShape, list[Variable]]:
     variables = [*bound.values(), *(variable for variable in frame.stack if variable is not NULL)]
     stack = tuple(variable is not NULL for variable in frame.stack)
     unsure = tuple(at for at, variable in enumerate(variables) if variable.may_be_unbound)
-    return FrameShape(frame.flow, id(frame.globals), frame.pc, tuple(bound), stack, unsure), variables
+    shape = FrameShape(frame.flow, id(frame.globals), frame.pc, tuple(bound), stack, unsure, bool(frame.owner))
+    return shape, [*variables, frame.owner] if frame.owner else variables
 
 
 def handled_values(t: Trace) -> list[Value]:
@@ -95,6 +99,7 @@ def restore(t: Trace, shape: Shape, scopes: list[dict[str, Any]]) -> None:
     if shape.handling:
         t.state.handled = argument("the exception being handled")
     t.builder.position = t.state.position
+    t.resumes_a_loop = t.state.is_in_loop
     if shape.awaiting == "result":
         t.state.frames[-1].deliver(argument("the result of the call"))
     elif shape.awaiting == "error":
@@ -110,6 +115,8 @@ def _restore_frame(t: Trace, shape: FrameShape, scope: dict[str, Any], argument:
     for slot in shape.bound:
         frame.locals[slot] = None if (variable := next(variables)) is NULL else variable
     frame.stack = [next(variables) if is_value else NULL for is_value in shape.stack]
+    if shape.has_owner:
+        frame.owner = t.expect(argument("an iterator", True), IteratorVariable)
     return frame
 
 

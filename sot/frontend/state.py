@@ -110,6 +110,10 @@ class State:
         return (*ranks[:-1], top.flow.last_rank[top.pc] + 0.5 if top.came_round else ranks[-1])
 
     @property
+    def is_in_loop(self) -> bool:
+        return any(frame.pc in body for frame in self.frames for body in frame.flow.loops.values())
+
+    @property
     def site(self) -> Site:
         return tuple((frame.flow, frame.pc) for frame in self.frames)
 

@@ -51,6 +51,7 @@ class Lessons:
     always_guard_branches: bool = False
     no_recursion: bool = False
     unrolled: set[Hashable] = dataclasses.field(default_factory=set)  # The sites of loops.
+    peeled: dict[Hashable, set[Hashable]] = dataclasses.field(default_factory=dict)  # By site: outlines of states.
     carried: dict[Hashable, Any] = dataclasses.field(default_factory=dict)  # By site, then location: the classes.
     abandon: Abandon | None = None  # Hand the innermost frame to CPython at once.
 
@@ -66,6 +67,7 @@ class Trace:
         self.choices: list[Guard | Size] = []  # Guards on values, which lapse if an attempt is undone.
         self.state = State([])
         self.steps = 0
+        self.resumes_a_loop = False  # The segment starts inside a loop, so its guards run on each lap.
         self.forks = 0  # How many data-dependent regions enclose the current path.
         self.branchings = 0  # How many of those are branches rather than loops.
         self.changed_classes: set[type | None] = set()  # Those of the real objects that are changed.

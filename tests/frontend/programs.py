@@ -48,7 +48,8 @@ class _Writer:
             return self.pick([*_PLACES, "n", "2", "0", "len(items)", "len(log)"])
         p, q = self.value(depth - 1), self.value(depth - 1)
         return self.pick([
-            f"({p} + {q})", f"({p} - {q})", f"clipped({p})", f"max({p}, {q})", f"({p} if {self.test(depth - 1)} else {q})",
+            f"({p} + {q})", f"({p} - {q})", f"clipped({p})", f"max({p}, {q})",
+            f"({p} if {self.test(depth - 1)} else {q})",
             f"a[int({p}) % 6]", f"(7 // int({p}))", f"bump({p})", f"({p} or {q})", "next(it, 9)", "items[-1]",
             f"sum({self.pick(_ITERABLES)})", f"len([v for v in {self.pick(_ITERABLES)} if v > {p}])", f"noisy({p})",
         ])  # fmt: skip
@@ -61,8 +62,8 @@ class _Writer:
         leaving = ["break", "continue"] * 2 * in_loop + [f"return {value}", "raise KeyError(x)", "raise ValueError"]
         return self.pick([
             *[f"{self.pick(_PLACES)} = clipped({value})"] * 4, f"log.append({value})", f"items.append({value})",
-            f"print({value})", "x, z = z, x", f"w = {value}", "log.append(w)", f"if {self.test()}: {self.pick(leaving)}",
-            f"if {self.test()}: {self.pick(leaving)}",
+            f"print({value})", "x, z = z, x", f"w = {value}", "log.append(w)",
+            f"if {self.test()}: {self.pick(leaving)}", f"if {self.test()}: {self.pick(leaving)}",
         ])  # fmt: skip
 
     def block(self, depth, in_loop=False):

@@ -3,6 +3,7 @@
 import contextlib
 import copy
 import io
+import itertools
 import re
 import warnings
 from collections.abc import Iterator
@@ -26,7 +27,7 @@ def picture(value):
         chain = [picture(link) for link in (value.__cause__, value.__context__, value.__suppress_context__)]
         return type(value).__name__, re.sub("0x[0-9a-f]+", "", str(value)), chain
     if isinstance(value, Iterator):
-        return type(value).__name__, [picture(item) for item, _ in zip(value, range(50))]
+        return type(value).__name__, [picture(item) for item in itertools.islice(value, 50)]
     if type(value).__repr__ is object.__repr__:
         return type(value).__name__, picture(getattr(value, "__dict__", None))
     return type(value).__name__, re.sub("0x[0-9a-f]+", "", repr(value))

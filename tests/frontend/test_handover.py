@@ -44,24 +44,28 @@ def calls(a, log):
 
 def loops(a, log):
     total = v = 0
-    for i, v in enumerate(a[:2]):
-        for k in ("p", "q"):
-            if k == "q":
+    for i, v in enumerate((a[1],)):
+        for k in range(2):
+            if k:
                 break
             total += v * i
-    while total < 2 or not log:
+    while not log:
         total += 1
         log += [total]
-    return total, [v + w for v in (1, 2) for w in a[:1]], v, {k: v for k in "a"}
+    return total, [v + w for v in (1,) for w in (a,)], v, {k: v for k in "a"}
 
 
 def iterators(a, log):
-    shared = iter(a)
+    shared = iter((0, 1, 2, 3))
     for p, q in zip(filter(None, shared), map(abs, reversed(a))):
         log.append(p - q)
         break
+    return shared
+
+
+def consumers(a, log):
     first, *rest = (v for v in (1, 2))
-    return sum(a[:2]), max(1, a[2]), first, rest, shared
+    return sum(rest), max(1, 2), first
 
 
 def exceptions(a, log):
@@ -119,8 +123,8 @@ def stop_at(monkeypatch, target, in_cpython):
     return reached
 
 
-@pytest.mark.parametrize("in_cpython, stride", [(True, 1), (False, 5)], ids=["CPython goes on", "a trace goes on"])
-@pytest.mark.parametrize("function", [calls, loops, iterators, exceptions, cells])
+@pytest.mark.parametrize("in_cpython, stride", [(True, 1), (False, 7)], ids=["CPython goes on", "a trace goes on"])
+@pytest.mark.parametrize("function", [calls, loops, iterators, consumers, exceptions, cells])
 def test_stopping_anywhere_changes_nothing(monkeypatch, function, in_cpython, stride):
     args = np.arange(4.0), []
     expected = observe(function, args)

@@ -87,7 +87,7 @@ list(itertools.takewhile(bool, xs)), list(itertools.dropwhile(bool, xs)), list(i
 list(itertools.compress(xs, ys))
 list(itertools.product(xs, ys)), list(itertools.product(range(2), repeat=2))
 list(itertools.combinations(ys, 2)), list(itertools.combinations_with_replacement(ys, 2))
-list(itertools.permutations(ys))
+list(itertools.permutations(ys, 2)), list(itertools.permutations("abc"))
 list(zip(itertools.count(1, 0.5), xs))
 type(itertools.chain(xs)), isinstance(itertools.pairwise(xs), itertools.pairwise)
 list(np.ndindex(len(xs), 2))

@@ -15,6 +15,7 @@ from sot.frontend.heap.lists import (
     new_list,
     open_contents,
     open_list,
+    scan_items,
     set_items,
 )
 from sot.frontend.heap.tables import (
@@ -61,6 +62,7 @@ __all__ = [
     "open_list",
     "original",
     "park",
+    "scan_items",
     "set_items",
     "store",
 ]

@@ -13,7 +13,7 @@ from sot.frontend import intrinsics
 from sot.frontend.classinfo import builtin_base
 from sot.frontend.guards import Test
 from sot.frontend.signals import Abandon, Break, Reason, Restart
-from sot.frontend.sources import Argument, Fixed, Source
+from sot.frontend.sources import Fixed, Source
 from sot.frontend.trace import Trace
 from sot.frontend.variables import (
     ABSENT,
@@ -22,6 +22,7 @@ from sot.frontend.variables import (
     ClassTable,
     Const,
     DictVariable,
+    DictView,
     ErrstateVariable,
     FunctionVariable,
     GeneratorVariable,
@@ -43,6 +44,7 @@ from sot.graph.ir import Constant, Effect, Value
 from sot.graph.types import OBJECT, Object, Type
 from sot.ops.calls import Call, Pack, Publish
 
+_MOST_KEYS_RESUMED = 64
 _SET_AT_BIRTH = ("__dict__", "__code__", "__globals__", "__closure__")
 
 
@@ -253,11 +255,19 @@ def _force_around_iterators(t: Trace, variable: Variable) -> None:
     variable = _if_read(t, variable)
     if isinstance(variable, GeneratorVariable):
         raise make_natively(t, variable)
-    if isinstance(variable, IteratorVariable) and variable not in t.state.handles:
+    if isinstance(variable, IteratorVariable) and variable not in t.state.handles and _is_cheap_to_resume(t, variable):
         for field in fields(t, variable).values():
             _force_around_iterators(t, field)
     elif type(variable) is not Lazy:
         force(t, variable)
+
+
+def _is_cheap_to_resume(t: Trace, iterator: IteratorVariable) -> bool:
+    """To find its place in a dict or a set, a guard has to list the keys."""
+    held = fields(t, iterator)
+    is_keyed = isinstance(held.get("items"), DictVariable | DictView | SetVariable)
+    length = held.get("length")
+    return not (is_keyed and isinstance(length, Const) and length.value > _MOST_KEYS_RESUMED)
 
 
 def _park(t: Trace, variable: Variable) -> Value:
@@ -275,8 +285,10 @@ def _build_iterator(t: Trace, iterator: IteratorVariable, parked: bool) -> Value
         raise make_natively(t, iterator)
     contents = fields(t, iterator)
     if parked:
-        layout = Parked.layout_of(type(iterator), iterator.cls, tuple(contents))
-        real = emit(t, Parked, layout, *(_park(t, field) for field in contents.values()), effects=Effect.NONE)
+        flags = {key: x.value for key, x in contents.items() if isinstance(x, Const) and x.cls is bool}
+        layout = Parked.layout_of(type(iterator), iterator.cls, tuple(contents), tuple(flags.items()))
+        values = [_park(t, field) for key, field in contents.items() if key not in flags]
+        real = emit(t, Parked, layout, *values, effects=Effect.NONE)
     else:
         real = emit(t, iterator.build, iterator.cls, *contents.values())
     t.state.handles[iterator] = real

@@ -48,6 +48,17 @@ def _load(t: Trace, source: Source) -> list[Variable] | OpenList:
     if length <= LONGEST_TRACKED and not t.history.keeps_changing((source, len), length):
         t.loader.guard(Test.EQUALS, computed(len, source), length)
         return [Lazy(item(source, at)) for at in range(length)]
+    return _untracked(t, source) if t.resumes_a_loop else _scanned(t, source)
+
+
+def scan_items(t: Trace, variable: Variable) -> None:
+    """Find the classes in a long real list that is about to be read whole, if that was put off as too slow."""
+    contents = open_contents(t, variable)
+    if contents and variable.source and variable not in t.state.heap and contents["item"] is ABSENT:
+        contents.update(_scanned(t, variable.source))
+
+
+def _scanned(t: Trace, source: Source) -> OpenList:
     contents, classes = _untracked(t, source), _item_classes(t.examples[source])
     if classes and classes <= set(SCALAR_CLASSES):
         t.loader.guard(Test.EQUALS, computed(_item_classes, source), classes)

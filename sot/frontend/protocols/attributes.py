@@ -12,6 +12,7 @@ import numpy as np
 
 from sot.frontend import heap
 from sot.frontend.classinfo import builtin_base, is_mutable_class, is_struct_sequence
+from sot.frontend.loader import constant
 from sot.frontend.polyfills import itertools_, objects
 from sot.frontend.protocols import numeric
 from sot.frontend.protocols.registry import (
@@ -52,7 +53,7 @@ from sot.frontend.variables import (
 from sot.ops import dispatch
 
 _GENERIC_LOOKUP = (object, types.SimpleNamespace, BaseException, tuple, list, dict, set, str, bytes, range, slice)
-_PROXIES = (super, types.GenericAlias, *weakref.ProxyTypes)
+_PROXIES: tuple[Any, ...] = (super, types.GenericAlias, *weakref.ProxyTypes)
 _BUILTIN_METHODS = (types.MethodDescriptorType, types.WrapperDescriptorType)
 _BUILTIN_CLASS_METHODS: dict[tuple[type, str], Any] = {
     (dict, "fromkeys"): objects.dict_from_keys,
@@ -165,6 +166,8 @@ def _find_on_constant(t: Trace, owner: Const, name: str) -> Variable | TailCall:
 def _find_in_module(t: Trace, module: types.ModuleType, name: str) -> Variable:
     if module.__name__.partition(".")[0] in ("numpy", "scipy", "sot"):
         getattr(module, name, None)  # They import submodules on first use.
+    if t.state.frames[-1].is_library and name in vars(module):  # What a polyfill uses needs no guard.
+        return constant(vars(module)[name])
     found = heap.lookup(t, heap.namespace(t, vars(module)), name)
     if found is None and ("__getattr__" in vars(module) or hasattr(types.ModuleType, name)):
         raise unsupported(f"the attribute {name} of a module")

@@ -186,6 +186,7 @@ def _enter(t: Trace, frame: Frame) -> Frame:
         generator.origin, generator.is_polyfill = Origin(t.state.outer_site, name), frame.is_library
         frame.owner = generator
     elif code is polyfills.iterators.next_of_enumerate.__code__:
+        # Only its model can count, so it must not become real in the middle of a step.
         frame.owner = t.expect(frame.locals[0] or NONE, EnumerateVariable)
     return frame
 

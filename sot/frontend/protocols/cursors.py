@@ -62,6 +62,7 @@ def new_cursor(t: Trace, items: Variable, backwards: bool = False) -> Variable |
     length = length_of(t, items)
     if length is None or (backwards and items.cls in (set, frozenset)):
         return None
+    heap.scan_items(t, items)
     is_counted = isinstance(items, RangeVariable | GridVariable | GraphVariable) or heap.open_contents(t, items)
     flags = {"backwards": Const(backwards), "spent": Const(False), "unrolled": Const(not is_counted)}
     cls = items.cls if isinstance(items, GridVariable) else type((reversed if backwards else iter)(_sample(t, items)))

@@ -77,6 +77,7 @@ def _operand(t: Trace, g: Stage, variable: Variable) -> Any:
         case RangeVariable() | TextVariable():
             return t.constant(variable)
         case ListVariable():
+            heap.scan_items(t, variable)
             contents = heap.list_contents(t, variable)
             if not isinstance(contents, OpenList):
                 return [_operand(t, g, item) for item in contents]

@@ -102,6 +102,7 @@ class Layout(NamedTuple):
     kind: type[IteratorVariable]
     cls: type
     keys: tuple[str, ...]
+    flags: tuple[tuple[str, bool], ...]  # The fields that are constant. The others are given as values.
 
 
 class Parked:
