@@ -30,7 +30,7 @@ MODULES = [
     "test_iter", "test_enumerate", "test_builtin", "test_generators", "test_yield_from", "test_exceptions",
     "test_exception_variations", "test_raise", "test_with", "test_patma",
 ]  # fmt: skip
-SECONDS_PER_TEST = 30
+SECONDS_PER_TEST = 10
 
 # What sot does not promise: when an object is freed, and which frames are on the stack.
 SET_ASIDE: dict[str, str] = {}

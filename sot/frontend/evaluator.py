@@ -257,7 +257,9 @@ def _guarded_outcome(t: Trace, condition: Value) -> bool | None:
     patience = _MOST_COMPILES_GUARDING_SIZES if on_sizes else 1
     compiles = t.history.compiles
     is_unsteady = (t.history.varies(source, outcome) and compiles >= patience) or compiles > patience
-    is_unsteady = is_unsteady or (t.resumes_a_loop and bool(on_sizes))  # It is likely to test the loop's counter.
+    # After a break in a loop, it is likely to test the counter. But only a guard can end a loop that is unrolled.
+    if t.resumes_a_loop and on_sizes and not any(laps for frame in t.state.frames for laps in frame.laps.values()):
+        is_unsteady = True
     if is_unsteady and not t.lessons.always_guard_branches:
         return None
     t.choices.append(guard(Test.IS, source, outcome))

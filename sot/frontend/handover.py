@@ -76,7 +76,9 @@ def set_context(error: BaseException, handled: BaseException) -> None:
 
 def traceback_entry(position: Position, following: TracebackType | None) -> TracebackType:
     """An entry for a frame that was only simulated."""
-    frame = types.FunctionType(emitter.stand_in(position.code, position.line), position.globals)(sys._getframe)
+    stand_in = types.FunctionType(emitter.stand_in(position.code, position.line), position.globals)
+    # Called from a generator, the frame keeps no link to the program's, which holds the exception in turn.
+    (frame,) = (function(sys._getframe) for function in [stand_in])
     return TracebackType(following, frame, frame.f_lasti, position.line)
 
 

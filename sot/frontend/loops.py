@@ -280,7 +280,7 @@ class _Loop:
             return self._has_left(state) or self.outer_stop(state)
 
         paths = explorer.run(explorer.advance(entry, stop, at_header=True), stop)
-        is_short = self._trips is not None and self._trips <= 2 * _SHORT_LIST
+        is_short = self._trips is not None and 0 < self._trips <= 2 * _SHORT_LIST
         return self._lapped(paths, static=self.is_unrolled or is_short)
 
     def _lapped(self, paths: list[Path], static: bool) -> list[Path]:
