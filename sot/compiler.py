@@ -119,13 +119,24 @@ class Compiler:
     def variant_for(self, point: Point, values: tuple[Any, ...], strict: bool) -> Callable[..., Any]:
         """Compile the code from `point` for these values, and add it to the point's variants."""
         known = len(point.variants[strict])
+        variants = point.variants[strict]
+        tried = len(variants)
+
+        def try_again(*values: Any) -> Any:
+            for variant in variants:
+                if (result := variant(*values)) is not None:
+                    return result
+            return self.variant_for(point, values, strict)(*values)
+
         with compile_lock:
+            if len(variants) > tried:  # Another thread has compiled one while this thread waited.
+                return try_again
             if len(point.variants[strict]) > known and point.segments:  # Another thread compiled as this one waited.
                 examples = Examples(values)
                 if all(guard.holds(examples) for guard in point.segments[-1].guards):
                     return point.variants[strict][0]
             run, is_last_resort = self._compile(point, values, strict)
-            point.variants[strict].insert(len(point.variants[strict]) if is_last_resort else 0, run)
+            variants.insert(len(variants) if is_last_resort else 0, run)
         return run
 
     def fall_back(self, point: Point, values: tuple[Any, ...]) -> tuple[Any, Any]:

@@ -28,6 +28,7 @@ from sot.ops.reductions import neutral_element
 
 _CHUNK_WORK = 12_000  # The least that is worth handing to another thread, in simple operations.
 _MOST_CHUNKS, _MOST_PRIVATE_CHUNKS = 32, 8
+_SMALLEST_REGISTER = 16  # In bytes.
 _SUMMED_BLOCK = 16  # A lane adds this many terms plainly, as NumPy does, before the sum is compensated.
 _WORTH_ALIGNING = 2048  # In bytes, along one loop.
 _logger = logging.getLogger("sot.codegen")
@@ -308,6 +309,8 @@ class NestWriter:
                 self._store_waiting()
                 with self.b.scope():
                     self._loop(item, self.b.const(0, I64), self.b.size(item.axis.extent))
+                if _may_be_endless(item):
+                    self.b.spend(self.b.size(item.axis.extent))
             else:
                 self._stage(item)
         self._store_waiting()
@@ -318,6 +321,9 @@ class NestWriter:
         mask = mask & b.lanes.live if b.lanes.live else mask
         x = b.splat(self._value(write.value), mask.lanes)
         x = b.resize(x, I8) if block.dtype.kind == "b" else x
+        if (lanes := _SMALLEST_REGISTER // block.dtype.itemsize) > mask.lanes:  # LLVM cannot compress less.
+            picks = [min(lane, mask.lanes) for lane in range(lanes)]
+            x, mask = b.shuffle(x, x, picks), b.shuffle(mask, b.splat(b.false(), mask.lanes), picks)
         packed = b.intrinsic("experimental.vector.compress", x, extra=[b.typed(mask), f"{x.type} poison"])
         bits = b.mask_bits(mask)
         taken = bits if bits.kind == I64 else b.emit(f"zext {b.typed(bits)} to i64", I64)
@@ -530,6 +536,12 @@ class NestWriter:
 
         with b.scope():
             deliver(accumulator.kept)
+
+
+def _may_be_endless(inner: Loop) -> bool:
+    """A reduction can run over far more elements than memory holds, so Ctrl-C must be able to stop it."""
+    reduces = any(write.combiner for stage in inner.stages for write in stage.writes)
+    return reduces and not (isinstance(inner.axis.extent, int) and inner.axis.extent <= vectors.MOST_ACCUMULATORS)
 
 
 def _flat(block: Block) -> Block:

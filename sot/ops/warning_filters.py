@@ -6,21 +6,31 @@
 from __future__ import annotations
 
 import contextlib
-import functools
+import operator
 import sys
 import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, Literal
 
 
-class _ThreadCategory(type):
-    """A category that holds every warning on one thread, and none on the others."""
+class _Membership(threading.local):
+    test: Callable[[type], bool] = frozenset().__contains__
 
-    thread: int
 
-    def __subclasscheck__(cls, subclass: type) -> bool:
-        return threading.get_ident() == cls.thread
+class _Category(type):
+    """Holds every warning on the threads that ask for that, and none on the others.
+
+    The test runs no Python code, so no thread can change the filters while another is going through them.
+    """
+
+    membership: _Membership
+    __subclasscheck__: Any = property(operator.attrgetter("membership.test"))
+
+
+_CATEGORIES = {
+    action: _Category("OwnWarning", (Warning,), {"membership": _Membership()}) for action in ("ignore", "error")
+}
 
 
 @contextlib.contextmanager
@@ -30,15 +40,13 @@ def own_warnings(action: Literal["ignore", "error"]) -> Iterator[None]:
             yield
         return
     filters: Any = warnings.filters
-    entry = action, None, _category(threading.get_ident()), None, 0
+    category = _CATEGORIES[action]
+    entry, outer_test = (action, None, category, None, 0), category.membership.test
+    category.membership.test = bool
     filters.insert(0, entry)
     try:
         yield
     finally:
+        category.membership.test = outer_test
         with contextlib.suppress(ValueError):  # Another thread may have reset the filters.
             filters.remove(entry)
-
-
-@functools.lru_cache(maxsize=64)
-def _category(thread: int) -> type:
-    return _ThreadCategory("OwnWarning", (Warning,), {"thread": thread})

@@ -101,3 +101,12 @@ def test_two_keys_may_name_one_place(jit):
 
     traced = jit(f)
     return [traced(ramp(n), {1: 0, 2: 0}, 1, key) for n in range(40, 50) for key in (2, 1)]
+
+
+@differential
+def test_a_mask_picks_from_short_arrays_of_narrow_elements(whole):
+    def f(a, mask):
+        return a[mask > 0], a + a
+
+    cases = [("u1", 8), ("?", 5), ("i2", 6), ("f4", 40), ("i1", 64), ("f2", 20), ("i2", 100)]
+    return [whole(f)(np.arange(n).astype(dtype), ramp(n)) for dtype, n in cases]

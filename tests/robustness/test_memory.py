@@ -1,0 +1,161 @@
+"""Kernels stay inside their arrays, fail to allocate politely, and leak nothing."""
+
+import contextlib
+import gc
+import mmap
+import sys
+import threading
+import weakref
+
+import numpy as np
+import pytest
+
+import sot
+from sot.tracing import compiler_of
+from tests.cases.comparison import assert_same
+from tests.fuzz.fences import fenced
+from tests.robustness.support import linux_only, native, posix_only, resident_bytes, run_apart, smooth
+
+
+def sweep(a, out):
+    out[...] = a[::-1] + a
+    out[::2] += a[::2]
+    for i in range(len(a)):
+        if a[i] > 2:
+            out[i] = a[i] - out[i]
+    return a[a > 3], a[::3].max(), (a == 1).sum(), np.cumsum(a), a[a.astype(np.int64) % len(a)]
+
+
+def sweep_beside_fences(dtypes):
+    for dtype in dtypes:
+        traced = native(sweep)
+        for length in [*range(33, 165), 20_001]:
+            for at_end in (False, True):
+                a, out = fenced([length], dtype, at_end), fenced([length], dtype, at_end)
+                a[...], expected = np.arange(length) % 7, np.zeros(length, dtype)
+                assert_same((traced(a, out), out), (sweep(a, expected), expected))
+        assert sot.stats(traced).kernels
+
+
+@posix_only
+@pytest.mark.parametrize("cpu", [None, "x86-64-v3", "x86-64"])
+def test_vector_tails_stay_off_protected_pages(cpu):
+    if cpu and not np._core._multiarray_umath.__cpu_features__.get("AVX2"):
+        pytest.skip("needs AVX2")
+    run_apart(sweep_beside_fences, ["u1", "f8"], **({"SOT_CPU": cpu} if cpu else {}))
+
+
+@pytest.mark.parametrize("shape", [(0, 40), (40, 0), (0, 0)])
+def test_empty_arrays(shape):
+    def f(a):
+        a[1:] += a[:-1] * 2
+        return a.sum(0), a.sum(1), np.cumsum(a, 0), np.cumsum(a * 2, 1), a[a > 0], a.T @ a[:, :1], a.any()
+
+    traced = native(f)
+    for each in ((40, 50), shape):
+        assert_same(traced(np.ones(each)), f(np.ones(each)))
+
+
+@linux_only
+def test_indices_past_two_to_the_31():
+    def f(a, picks):
+        for i in range(len(a) - 50, len(a)):
+            a[i] += i % 100
+        return a[:: 2**20].sum() + a[-100:].sum(), a[picks] + 1
+
+    def huge():  # Pages that are never touched cost nothing.
+        return np.frombuffer(mmap.mmap(-1, 2**32 + 64, flags=mmap.MAP_PRIVATE), np.uint8)
+
+    picks = np.arange(2**32, 2**32 + 64)
+    assert_same(native(f)(huge(), picks), f(huge(), picks))
+
+
+@pytest.mark.parametrize("is_returned", [False, True])
+def test_a_failed_allocation_is_a_memory_error(is_returned):
+    def f(a):
+        table = np.cumsum(a[:, None] * a + 1, axis=0)
+        return table if is_returned else table[::-1, ::-1].T[0] + table[0]
+
+    traced = native(f)
+    assert_same(traced(np.ones(40)), f(np.ones(40)))
+    with pytest.raises(MemoryError):
+        traced(np.broadcast_to(1.0, 2**26))
+    assert_same(traced(np.ones(40)), f(np.ones(40)))
+
+
+def many_temporaries_on_a_small_stack():
+    def f(a):
+        for _ in (0, 1, 2, 3, 4, 5, 6, 7, 8, 9) * 3:
+            a = np.cumsum(a, 0)[::-1] / 32
+        return a * 1
+
+    traced, a, results = native(f), np.ones((32, 32), complex).real.copy(), []
+    traced(a)
+    threading.stack_size(192 << 10)
+    thread = threading.Thread(target=lambda: results.append(traced(a)))
+    thread.start()
+    thread.join()
+    assert_same(results, [f(a)])
+
+
+def test_temporaries_do_not_overflow_a_small_stack():
+    run_apart(many_temporaries_on_a_small_stack)
+
+
+def busy(a, picks, log, scale):
+    total = 1
+    for i in range(3):
+        a = np.cumsum(a * 0.5)[::-1] + a[picks]
+        total *= scale
+        log[0] = (a[i:], total)
+    return a[1:], total, a.sum()
+
+
+PATHS = {
+    "plain": (np.ones(40), np.arange(40), 3),
+    "an error": (np.ones(40), np.arange(40) + 1, 3),
+    "a side exit": (np.ones(40), np.arange(40), 2**40),
+    "a warning": (np.full(40, 1e308), np.arange(40), 3),
+    "a misfit": (np.frombuffer(bytes(321), float, 40, 1), np.arange(40), 3),
+}
+
+
+@linux_only
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("path", PATHS)
+def test_calls_leak_no_memory_and_no_references(path):
+    (a, picks, scale), traced, log = PATHS[path], native(busy), [None]
+
+    def measure(calls):
+        for _ in range(calls):
+            with contextlib.suppress(IndexError):
+                traced(a, picks, log, scale)
+        gc.collect()
+        watched = a, picks, log, a.dtype, np.ndarray, np.float64
+        return [sys.getrefcount(x) for x in watched], sys.getallocatedblocks(), resident_bytes()
+
+    measure(500)
+    before, after = measure(500), measure(10_000)
+    assert sot.stats(traced).kernels
+    assert after[0] == before[0]
+    assert after[1] - before[1] < 500
+    assert after[2] - before[2] < 1 << 20
+
+
+def test_dropping_a_traced_function_frees_its_code():
+    traced = native(smooth)
+    result = traced(np.ones(100))
+    libraries = [weakref.ref(kernel._library) for kernel in compiler_of(traced).kernels]
+    del traced
+    gc.collect()
+    assert libraries and not any(library() for library in libraries)
+    assert_same(result, smooth(np.ones(100)))
+
+
+def test_a_compile_keeps_no_argument_alive():
+    traced, a = native(smooth), np.ones(100)
+    traced(a)
+    alive = weakref.ref(a)
+    del a
+    gc.collect()
+    assert alive() is None
