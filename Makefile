@@ -2,13 +2,16 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench bench-peers clean
+.PHONY: demo test fuzz lint bench bench-peers clean
 
 demo: $(VENV)/.has-core
 	$(BIN)/python -m sot demo
 
 test: $(VENV)/.has-test $(VENV)/.has-ecosystem
 	$(BIN)/python -m pytest -q -n auto $(PYTEST_ARGS)
+
+fuzz: $(VENV)/.has-core
+	$(BIN)/python -m tests.fuzz $(FUZZ_ARGS)
 
 lint: $(VENV)/.has-lint $(VENV)/.has-ecosystem
 	$(BIN)/ruff check .

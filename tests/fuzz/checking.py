@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 import sot
 from tests.cases.comparison import assert_same
-from tests.fuzz.programs import PRELUDE
 
 _SECONDS = 20
 
@@ -23,11 +22,10 @@ class Verdict(NamedTuple):
 
 
 def check(case):
-    scope = {"__name__": "generated"}
-    exec(compile(PRELUDE + case.source, "<generated>", "exec"), scope)
-    expected = [_observe(scope["f"], call) for call in case.calls]
+    function = case.function()
+    expected = [_observe(function, call) for call in case.calls]
     for backend, calls in (("numpy", case.calls[:2]), ("native", case.calls)):  # A recompile costs as much again.
-        traced = sot.trace(scope["f"], backend=backend)
+        traced = sot.trace(function, backend=backend)
         for at, (call, want) in enumerate(zip(calls, expected, strict=False)):
             got = _observe(traced, call)
             for aspect in want:

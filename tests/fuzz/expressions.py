@@ -68,8 +68,17 @@ class Expressions:
         own = [name for name, looped in self.counters if looped == axis]
         if own and self.chance(0.9):
             i, table = self.rng.choice(own), {"n": "q", "m": "p"}.get(axis)
-            others = [name for name, looped in self.counters if table and looped == INDEXED["p" if table == "q" else "q"]]
-            rare = [f"{i} - 1", f"{i} - 1", f"-1 - {i}", f"({i} + 1) % {axis}", f"{i} // 2", f"min({i} + 1, {axis} - 1)"]
+            others = [
+                name for name, looped in self.counters if table and looped == INDEXED["p" if table == "q" else "q"]
+            ]
+            rare = [
+                f"{i} - 1",
+                f"{i} - 1",
+                f"-1 - {i}",
+                f"({i} + 1) % {axis}",
+                f"{i} // 2",
+                f"min({i} + 1, {axis} - 1)",
+            ]
             rare += [f"{table}[{name}]" for name in others] * 2 + [f"{i} + 1"] * self.chance(0.3)
             return self.rng.choice(rare) if self.chance(0.3) else i
         return self.pick("0", "0", "-1", f"{axis} // 2", f"z % {axis}")

@@ -32,6 +32,11 @@ class Case:
     source: str  # Defines `f`, after the prelude.
     calls: list[inputs.Call]
 
+    def function(self):
+        scope = {"__name__": "generated"}
+        exec(compile(PRELUDE + self.source, "<generated>", "exec"), scope)
+        return scope["f"]
+
 
 def generate(seed):
     rng = random.Random(seed)
@@ -106,7 +111,9 @@ class _Statements(Expressions):
         raise AssertionError(f"t has a view of every shape, but not {shape}")
 
     def assignment(self, kind):
-        return self.pick("=", "=", *{"b": ["|=", "^="], "i": ["+=", "-=", "^="], "f": ["+=", "-=", "*="]}.get(kind, ["+="]))
+        return self.pick(
+            "=", "=", *{"b": ["|=", "^="], "i": ["+=", "-=", "^="], "f": ["+=", "-=", "*="]}.get(kind, ["+="])
+        )
 
     def define(self):
         shape, name = self.some_shape(), self.fresh("x")

@@ -26,7 +26,7 @@ def run_apart(function, *args, **variables):
     """Call a test module's function in a new interpreter, which must end cleanly. Gives what it printed."""
     script = f"from {inspect.getmodule(function).__name__} import {function.__name__} as main; main(*{args!r})"
     done = python("-W", "error::UserWarning", "-c", textwrap.dedent(script), **variables)
-    assert (done.returncode, done.stderr) == (0, "")
+    assert (done.returncode, done.stderr) == (0, ""), f"status {done.returncode}\n{done.stderr}"
     return done.stdout
 
 

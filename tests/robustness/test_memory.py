@@ -22,7 +22,7 @@ def sweep(a, out):
     out[::2] += a[::2]
     for i in range(len(a)):
         if a[i] > 2:
-            out[i] = a[i] - out[i]
+            out[i] = a[i] + out[i]
     return a[a > 3], a[::3].max(), (a == 1).sum(), np.cumsum(a), a[a.astype(np.int64) % len(a)]
 
 

@@ -47,7 +47,9 @@ def test_a_compile_leaves_the_warnings_of_other_threads_alone():
         return np.sort(a * (np.float32(2) + 1)) + max(1, 2) * a[0]
 
     done, sent, interval = threading.Event(), 0, sys.getswitchinterval()
-    thread = threading.Thread(target=lambda: ([sot.trace(f, backend="numpy")(LARGE[:9]) for _ in range(30)], done.set()))
+    thread = threading.Thread(
+        target=lambda: ([sot.trace(f, backend="numpy")(LARGE[:9]) for _ in range(30)], done.set())
+    )
     with warnings.catch_warnings(record=True, action="always") as caught:
         sys.setswitchinterval(1e-5)
         try:
@@ -183,7 +185,7 @@ def interrupt(name):
     for steps in (50, 51):
         traced(LARGE.copy(), steps)
     assert seconds_to_stop(traced) < 0.2
-    assert_same(traced(LARGE.copy(), 3), function(LARGE.copy(), 3) if function is not threaded_loop else traced(LARGE.copy(), 3))
+    assert_same(traced(LARGE[:99].copy(), 3), function(LARGE[:99].copy(), 3))
 
 
 @pytest.mark.skipif(not hasattr(time, "pthread_getcpuclockid"), reason="needs a clock for each thread")
