@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import functools
+import importlib
 import sys
 import sysconfig
 from typing import Any, NamedTuple
@@ -67,7 +68,7 @@ def _c_library() -> ctypes.CDLL:
 @functools.cache
 def address_of(name: str) -> int:
     """A function of NumPy, of CPython or of the C library."""
-    module: Any = np._core._multiarray_umath  # type: ignore[attr-defined]
+    module = importlib.import_module("numpy._core._multiarray_umath")
     for slots, capsule in ((_NUMPY_SLOTS, module._ARRAY_API), (_UFUNC_SLOTS, module._UFUNC_API)):
         if name in slots:
             return word_at(_capsule_pointer(capsule, None) + 8 * slots[name])
@@ -89,6 +90,15 @@ def is_unshared(b: Emitter, owner: Reg) -> Reg:
     return b.load(owner, I32).eq(1)
 
 
+class _CallInfo(ctypes.Structure):
+    _fields_ = (
+        ("function", ctypes.c_size_t),
+        ("context", ctypes.c_size_t),
+        ("auxiliary", ctypes.c_size_t),
+        ("needs_python", ctypes.c_bool),
+    )
+
+
 class InnerLoop(NamedTuple):
     """NumPy's own strided loop for a ufunc, which can be called without the GIL."""
 
@@ -100,16 +110,16 @@ class InnerLoop(NamedTuple):
 
 @functools.cache
 def inner_loop(ufunc: Any, dtypes: tuple[np.dtype, ...]) -> InnerLoop | None:
+    """None if there is no such loop, or if NumPy has changed this interface, which it marks as unstable."""
     try:
         resolved, capsule = ufunc._resolve_dtypes_and_context(dtypes)
         ufunc._get_strided_loop(capsule)
-        info = _capsule_pointer(capsule, _CALL_INFO)
+        info = _CallInfo.from_address(_capsule_pointer(capsule, _CALL_INFO))
     except (AttributeError, TypeError, ValueError):
         return None
-    needs_python = ctypes.c_bool.from_address(info + 24).value
-    if resolved != dtypes or needs_python:
+    if resolved != dtypes or info.needs_python:
         return None
-    return InnerLoop(word_at(info), word_at(info + 8), word_at(info + 16), capsule)
+    return InnerLoop(info.function, info.context, info.auxiliary, capsule)
 
 
 class _MethodDefinition(ctypes.Structure):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -10,11 +9,12 @@ import numpy as np
 
 from sot.codegen import abi, elements, memory, numbers, support
 from sot.codegen.context import Context
-from sot.codegen.llvm import F64, I32, I64, PTR, Reg, Variable
+from sot.codegen.llvm import F64, I32, I64, PTR, Reg, Variable, any_of
 from sot.codegen.memory import Block
 from sot.codegen.numbers import VALUELESS, Number, NumberVariable
 from sot.codegen.slots import define, fetch
 from sot.codegen.storage import Storage
+from sot.codegen.support import new_reference
 from sot.graph import sizes
 from sot.graph.ir import Constant, Value
 from sot.graph.sizes import Symbol
@@ -31,7 +31,7 @@ def _by_class(b: Context, classes: Sequence[type], test: Callable[[type], Reg], 
 
 def unbox_scalar(b: Context, item: Reg, classes: tuple[type, ...]) -> Number:
     actual, variable = abi.field(b, item, abi.TYPE), NumberVariable(b, classes)
-    b.fail_if(~functools.reduce(Reg.__or__, (actual.eq(b.object(cls)) for cls in classes)))
+    b.fail_if(~any_of(actual.eq(b.object(cls)) for cls in classes))
 
     def read(cls: type) -> None:
         payload: Any = None
@@ -51,45 +51,46 @@ def unbox_scalar(b: Context, item: Reg, classes: tuple[type, ...]) -> Number:
 
 def unbox_all(b: Context, storage: Storage, values: Sequence[Value], items: Sequence[Reg], written: set[Value]) -> None:
     """Define a kernel's parameters, failing unless each object is just what its type says."""
-    arrays = [(value, item) for value, item in zip(values, items, strict=True) if isinstance(value.type, Array)]
-    wrong = b.false()
-    for _, item in arrays:
-        wrong |= abi.field(b, item, abi.TYPE).ne(b.object(np.ndarray))
-    b.fail_if(wrong)
-    wrong = b.false()
-    for value, item in arrays:
-        flags = abi.ALIGNED | (abi.WRITEABLE if value in written else 0)
-        descr = abi.field(b, item, abi.DESCR)
-        wrong |= ~support.is_dtype(b, descr, b.object(value.array.dtype)) | abi.field(b, item, abi.NDIM, I32).ne(
-            value.array.ndim
-        )
-        wrong |= (abi.field(b, item, abi.FLAGS, I32) & flags).ne(flags)
-    b.fail_if(wrong)
-
-    def words(item: Reg, offset: int, count: int) -> list[Reg]:
-        base = abi.field(b, item, offset)
-        return [b.load(b.offset(base, at, I64), I64) for at in range(count)]
-
-    shapes = {value: words(item, abi.SHAPE, value.array.ndim) for value, item in arrays}
+    arrays = {value: item for value, item in zip(values, items, strict=True) if isinstance(value.type, Array)}
+    _check_headers(b, arrays, written)
+    shapes = {value: _axis_words(b, item, abi.SHAPE, value.array.ndim) for value, item in arrays.items()}
     for value, item in zip(values, items, strict=True):
         if isinstance(value.type, Scalar):
-            define(b, value, unbox_scalar(b, item, value.type.classes))
-        elif not isinstance(value.type, Array):
+            define(b, value, unbox_scalar(b, item, value.classes))
+        elif value not in arrays:
             b.known[value] = item
-    for value, _ in arrays:
+    for value in arrays:
         for symbol, axis in defined_symbols(value.type):
             if symbol not in b.known and axis is not None:
                 b.bind(symbol, shapes[value][axis])
     wrong = b.false()
-    for value, item in arrays:
-        strides, misfit = _strides(
-            b, value.array, shapes[value], words(item, abi.STRIDES, value.array.ndim), value in written
-        )
+    for value, item in arrays.items():
+        actual = _axis_words(b, item, abi.STRIDES, value.array.ndim)
+        strides, misfit = _strides(b, value.array, shapes[value], actual, value in written)
         wrong |= misfit
-        b.known[value] = Block(
-            abi.field(b, item, abi.DATA), value.array.dtype, strides, item, b.true(), notes=storage.notes(value)
-        )
+        data = abi.field(b, item, abi.DATA)
+        b.known[value] = Block(data, value.array.dtype, strides, item, b.true(), notes=storage.notes(value))
     b.fail_if(wrong)
+
+
+def _check_headers(b: Context, arrays: dict[Value, Reg], written: set[Value]) -> None:
+    """The class first, as only then can the dtype, the rank and the flags be read."""
+    wrong = b.false()
+    for item in arrays.values():
+        wrong |= abi.field(b, item, abi.TYPE).ne(b.object(np.ndarray))
+    b.fail_if(wrong)
+    wrong = b.false()
+    for value, item in arrays.items():
+        flags = abi.ALIGNED | (abi.WRITEABLE if value in written else 0)
+        has_dtype = support.is_dtype(b, abi.field(b, item, abi.DESCR), b.object(value.array.dtype))
+        wrong |= ~has_dtype | abi.field(b, item, abi.NDIM, I32).ne(value.array.ndim)
+        wrong |= (abi.field(b, item, abi.FLAGS, I32) & flags).ne(flags)
+    b.fail_if(wrong)
+
+
+def _axis_words(b: Context, array: Reg, field: int, ndim: int) -> list[Reg]:
+    words = abi.field(b, array, field)
+    return [b.load(support.word(b, words, axis), I64) for axis in range(ndim)]
 
 
 def _strides(
@@ -106,6 +107,7 @@ def _strides(
         if dim != 1:
             wrong |= (extent > 1) & stride.ne(b.size(predicted * itemsize))
     if None in array.strides or (is_written and not array.is_dense()):
+        # The axes must be in the predicted order, and two elements that are written must not share an address.
         inner = b.const(itemsize * is_written, I64)  # The least that the next axis out must step.
         for axis in reversed(array.order):
             step, counts = abs(actual[axis]), extents[axis] > 1
@@ -123,33 +125,26 @@ def box(b: Context, storage: Storage, value: Value) -> Reg:
         return box_scalar(b, held)
     if not isinstance(held, Block):
         return new_reference(b, b.select(held.eq(support.null(b)), b.object(None), held))
-    assert held.owner and held.is_owner
-    if held.is_owner.constant:
-        return new_reference(b, held.owner)
-    owner, result, array = held.owner, Variable(b, PTR), value.array
-    is_undefined = owner.eq(support.null(b))
-    b.either(
-        held.is_owner | is_undefined,
-        lambda: result.set(
-            new_reference(b, b.select(is_undefined, b.object(np.empty((0,) * array.ndim, array.dtype)), owner))
-        ),
-        lambda: result.set(
-            support.new_view(
-                b,
-                owner,
-                held.data,
-                b.object(array.dtype),
-                array.ndim,
-                storage.layout(array.shape, held.strides, array.dtype),
-            )
-        ),
-    )
+    return _box_array(b, storage, value.array, held)
+
+
+def _box_array(b: Context, storage: Storage, array: Array, block: Block) -> Reg:
+    owner, is_owner = block.owner, block.is_owner
+    assert owner and is_owner, "an array that Python sees is allocated as an ndarray"
+    if is_owner.constant:
+        return new_reference(b, owner)
+    result, is_undefined = Variable(b, PTR), owner.eq(support.null(b))
+
+    def itself() -> None:
+        placeholder = b.object(np.empty((0,) * array.ndim, array.dtype))
+        result.set(new_reference(b, b.select(is_undefined, placeholder, owner)))
+
+    def view() -> None:
+        dtype, layout = b.object(array.dtype), storage.layout(array.shape, block.strides, array.dtype)
+        result.set(support.new_view(b, owner, block.data, dtype, array.ndim, layout))
+
+    b.either(is_owner | is_undefined, itself, view)
     return result.get()
-
-
-def new_reference(b: Context, item: Reg) -> Reg:
-    abi.call(b, "Py_IncRef", "void", item)
-    return item
 
 
 def box_scalar(b: Context, number: Number) -> Reg:
@@ -173,6 +168,7 @@ def box_scalar(b: Context, number: Number) -> Reg:
 
 
 def vector(b: Context, items: Sequence[Reg]) -> Reg:
+    """A C array of pointers, on the stack."""
     place = b.alloca(f"[{max(len(items), 1)} x ptr]")
     for at, item in enumerate(items):
         b.store(item, b.offset(place, at, I64))
@@ -182,6 +178,5 @@ def vector(b: Context, items: Sequence[Reg]) -> Reg:
 def call(b: Context, function: Any, arguments: Sequence[Reg], keywords: tuple[str, ...] = ()) -> Reg:
     """Call a Python object, and drop the references to the arguments. Gives a new reference, or null."""
     names = b.object(keywords) if keywords else support.null(b)
-    return support.call_python(
-        b, b.frame, b.object(function), vector(b, arguments), len(arguments), len(keywords), names
-    )
+    callee, items = b.object(function), vector(b, arguments)
+    return support.call_python(b, b.frame, callee, items, len(arguments), len(keywords), names)

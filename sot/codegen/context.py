@@ -7,7 +7,7 @@ import dataclasses
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from sot.codegen import support
+from sot.codegen import pool, support
 from sot.codegen.llvm import I1, I16, I64, PTR, Emitter, Reg, Variable
 from sot.codegen.target import Target
 from sot.graph import sizes
@@ -235,7 +235,7 @@ class Context(Emitter):
         context = self.context()
         with self.when(work > _WORK_WITHOUT_GIL):
             support.release_gil(self, self.frame)
-        support.parallel(self, self.frame, self.own(name), context, chunks)
+        pool.parallel(self, self.frame, self.own(name), context, chunks)
         self.abort_if(self.load(support.word(self, self.frame, support.ABORT), I64).ne(0))
 
     def true(self) -> Reg:

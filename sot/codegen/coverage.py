@@ -20,8 +20,8 @@ from sot.ops.spelling import ufunc_of
 from sot.ops.views import Load, Part, Reshape, Store
 
 _SMALL_PRODUCT = 40_000  # Up to this many terms, a call of BLAS costs more than it saves.
-_LOW_REUSE = 4
-_TINY_MATRIX = 256
+_LOW_REUSE = 4  # Up to this many terms for each element of the largest operand, memory sets the pace.
+_TINY_MATRIX = 256  # In elements.
 
 
 def support_for(node: Node) -> Support:
@@ -31,20 +31,14 @@ def support_for(node: Node) -> Support:
         return Support.NONE
     if isinstance(op, Yield | Loop):
         return Support.NONE if any(map(accesses.is_read_only, node.operands)) else Support.NATIVE
-    if node.effects & Effect.WARNS and (
-        (node.effects & Effect.PYTHON and not isinstance(op, Call)) or _changes_errstate(node)
-    ):
+    if _must_warn_by_itself(node):
         return Support.NONE
     if any(accesses.is_read_only(x) or _is_broadcast(x) for x in op.written(node)):
         return Support.NONE
     if isinstance(op, Call | Pack):
         return _support_for_call(node)
     if isinstance(op, Apply):
-        try:
-            scalars.recipes(node)
-        except Unsupported:
-            return Support.CALLBACK
-        return Support.NATIVE
+        return _support_for_scalars(node)
     return Support.NATIVE if _is_lowered(node) else Support.NONE
 
 
@@ -58,38 +52,55 @@ def _is_broadcast(value: Value) -> bool:
     return isinstance(value.type, Array) and inference.is_broadcast(value.type)
 
 
-def _changes_errstate(node: Node) -> bool:
-    """A kernel can drop flags under `np.errstate`, but it reports the rest by the setting outside."""
-    return bool(node.position) and any(mode != "ignore" for _, mode in node.position.errstate)  # type: ignore[union-attr]
+def _errstate_modes(node: Node) -> list[str]:
+    """The modes that traced code has set around a node, if it may warn."""
+    return [mode for _, mode in node.position.errstate] if node.position and node.effects & Effect.WARNS else []
+
+
+def _must_warn_by_itself(node: Node) -> bool:
+    """A kernel can drop flags under `np.errstate`, but it reports the rest at its end, by the setting outside."""
+    keeps_its_place = Effect.WARNS | Effect.PYTHON in node.effects and not isinstance(node.op, Call)
+    return keeps_its_place or any(mode != "ignore" for mode in _errstate_modes(node))
 
 
 def _support_for_call(node: Node) -> Support:
     arrays = [x for x in node.operands if isinstance(x.type, Array)]
     if any(isinstance(result.type, Array) for result in node.results) or node.effects & Effect.WRITES:
         return Support.NONE
-    if any(map(accesses.is_read_only, arrays)) or (
-        node.effects & Effect.WARNS and node.position and node.position.errstate
-    ):
+    if any(map(accesses.is_read_only, arrays)) or _errstate_modes(node):
         return Support.NONE
     return Support.CALLBACK
+
+
+def _support_for_scalars(node: Node) -> Support:
+    try:
+        scalars.recipes(node)
+    except Unsupported:
+        return Support.CALLBACK
+    return Support.NATIVE
 
 
 def _is_lowered(node: Node) -> bool:
     op = node.op
     if isinstance(op, Map | MapInto):
         is_masked = isinstance(op, MapWhere) or (isinstance(op, MapInto) and op.masked)
-        inputs = node.operands[isinstance(op, MapInto) : len(node.operands) - is_masked]
-        return formulas.is_supported(ufunc_of(op.function), inference.loop_for(ufunc_of(op.function), inputs))
+        inputs = node.operands[1:] if isinstance(op, MapInto) else node.operands
+        ufunc = ufunc_of(op.function)
+        return formulas.is_supported(ufunc, inference.loop_for(ufunc, inputs[:-1] if is_masked else inputs))
     if isinstance(op, Contract):
-        terms = sizes.product(node.detail.shape)
-        is_small = isinstance(terms, int) and terms <= _SMALL_PRODUCT
-        has_blas = op.function is not np.einsum and inference.dtype_of(node.result.type).kind in "fc"
-        # A matrix times a vector reads the matrix once, and one times a tiny matrix keeps that in the cache.
-        is_tiny = any(isinstance(x.array.size, int) and x.array.size <= _TINY_MATRIX for x in node.operands[1:])
-        return is_small or not has_blas or is_tiny or op.reuse(node) <= _LOW_REUSE
+        return _beats_blas(node, op)
     if isinstance(op, Scatter):
         return op.ufunc is None or formulas.is_supported(op.ufunc, [node.operands[0].array.dtype] * 3)
     if isinstance(op, Reshape):
         return node.operands[0].array.is_c_contiguous
     families = Pointwise | Reduction | Piecewise | Update | View | Scan | Compress | Expand | CountTrue | Part
     return isinstance(op, families | Load | Store | If | Extent | HasClass | Narrow | Same | Within | Refer)
+
+
+def _beats_blas(node: Node, op: Contract) -> bool:
+    terms = sizes.product(node.detail.shape)
+    is_small = isinstance(terms, int) and terms <= _SMALL_PRODUCT
+    has_blas = op.function is not np.einsum and inference.dtype_of(node.result.type).kind in "fc"
+    # A matrix times a vector reads the matrix once, and one times a tiny matrix keeps that in the cache.
+    is_tiny = any(isinstance(x.array.size, int) and x.array.size <= _TINY_MATRIX for x in node.operands[1:])
+    return is_small or not has_blas or is_tiny or op.reuse(node) <= _LOW_REUSE

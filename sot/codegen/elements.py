@@ -5,7 +5,7 @@ A bool is an i1, a float16 is its 16 bits, and a complex number is a pair.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -45,9 +45,9 @@ def parts(x: Element) -> tuple[Reg, ...]:
     return x if isinstance(x, Complex) else (x,)
 
 
-def from_parts(values: Any) -> Element:
-    values = list(values)
-    return Complex(*values) if len(values) == 2 else values[0]
+def from_parts(values: Iterable[Reg]) -> Element:
+    first, *rest = values
+    return Complex(first, *rest) if rest else first
 
 
 def each(function: Callable[..., Reg], *operands: Element) -> Element:
@@ -73,7 +73,9 @@ def select(b: Context, condition: Reg, yes: Element, no: Element) -> Element:
 def truth(x: Element, dtype: np.dtype) -> Reg:
     if dtype.kind == "c":
         return x.real.ne(0) | x.imag.ne(0)
-    return x if dtype.kind == "b" else (x & 0x7FFF).ne(0) if dtype == FLOAT16 else x.ne(0)
+    if dtype == FLOAT16:
+        return (x & 0x7FFF).ne(0)  # All but the sign.
+    return x if dtype.kind == "b" else x.ne(0)
 
 
 def cast(b: Context, x: Element, source: np.dtype, target: np.dtype) -> Element:
@@ -103,9 +105,9 @@ def cast(b: Context, x: Element, source: np.dtype, target: np.dtype) -> Element:
 
 def _rounded_to_odd(b: Context, x: Reg) -> Reg:
     """A double as a float that rounds to the same half: what is cut off sticks to the last bit that is kept."""
-    bits = b.convert("bitcast", x, I64)
-    sticky = b.select((bits & (1 << 29) - 1).ne(0), b.const(1 << 29, I64), 0)
-    return b.strict_cast("fptrunc", b.harmless(b.convert("bitcast", (bits & -(1 << 29)) | sticky, F64)), F32)
+    bits, last_kept = b.convert("bitcast", x, I64), 1 << (52 - 23)
+    sticky = b.select((bits & (last_kept - 1)).ne(0), b.const(last_kept, I64), 0)
+    return b.strict_cast("fptrunc", b.harmless(b.convert("bitcast", (bits & -last_kept) | sticky, F64)), F32)
 
 
 def _truncate(b: Context, x: Reg, target: np.dtype) -> Reg:

@@ -10,29 +10,32 @@ from typing import Any
 import numpy as np
 
 from sot.codegen import memory
-from sot.codegen.context import Context
+from sot.codegen.context import Context, Lanes
 from sot.codegen.llvm import I64, PTR, Reg, Variable
 from sot.codegen.memory import Block
 from sot.codegen.numbers import VALUELESS, Number, storage, storages
+from sot.graph import sizes
 from sot.graph.ir import Constant, Node, Value
 from sot.graph.types import SCALAR_CLASSES, UNBOUND, Array, NoneType, Scalar
-from sot.ops.families import View
-from sot.ops.views import Reinterpretation
+from sot.ops.accesses import is_view
 
-FINISHED, MISFIT, OVERLAP, FIRST_POINT = range(4)  # How a kernel ends.
+# How a kernel ends: with its result; before it starts, as an input is not of its type or inputs overlap; or at a point.
+FINISHED, MISFIT, OVERLAP, FIRST_POINT = range(4)
 _WORD = 8
-_COPIED = 512  # Up to this many bytes are saved by value, so that the array itself can stay in registers.
+_LARGEST_BY_VALUE = 512  # In bytes. An array whose address is not saved can stay in registers.
+# The first word of a saved array. The middle two are also whether it is its own owner.
+_BY_VALUE, _VIEW, _OWNER, _SCRATCH = range(-1, 3)
 
 
-def is_recomputed(value: Value) -> bool:
-    """Python makes views again, from what they look at."""
-    return isinstance(value.op, View | Reinterpretation)
+def _padded(size: int) -> int:
+    return size + -size % _WORD
 
 
 def sources_of(values: Iterable[Value]) -> list[Value]:
+    """What must be saved for `values` to be had. Python makes views again, from what they look at."""
     found: dict[Value, None] = {}
     for value in values:
-        if value.node and is_recomputed(value):
+        if value.node and is_view(value.node):
             found.update(dict.fromkeys(sources_of(value.node.operands)))
         elif not isinstance(value, Constant):
             found[value] = None
@@ -52,6 +55,8 @@ class Point:
 
 
 class Exits:
+    """Every exit sets `status` and jumps to `end`. All share one `area`, on the stack, for what they save."""
+
     def __init__(self, b: Context) -> None:
         self.b = b
         self.points: list[Point] = []
@@ -61,9 +66,11 @@ class Exits:
         self._size = self._used = 0
 
     def reserve_area(self) -> None:
+        """Write this last, when the size is known."""
         self.b.at_entry(f"%saved = alloca [{max(self._size, 1)} x i8], align 16")
 
     def simple(self, status: int) -> str:
+        """The label of a new exit that saves nothing."""
         b, label = self.b, self.b.label()
         with b.aside(label):
             self.status.set(status)
@@ -74,7 +81,7 @@ class Exits:
         """The label of a new exit, which saves `values` as they are in `known`."""
         b, label = self.b, self.b.label()
         self.points.append(Point(node, values))
-        with b.aside(label), b.changed(known=dict(known), lanes=type(b.lanes)()):
+        with b.aside(label), b.changed(known=dict(known), lanes=Lanes()):
             self._used = 0
             for value in values:
                 self._save(value, b.known[value])
@@ -84,38 +91,41 @@ class Exits:
 
     def _place(self, size: int) -> Reg:
         place = self.b.offset(self.area, self._used)
-        self._used += size + -size % _WORD
+        self._used += _padded(size)
         self._size = max(self._size, self._used)
         return place
 
     def _save(self, value: Value, held: Any) -> None:
-        b = self.b
         if isinstance(held, Number):
-            classes = value.type.classes  # type: ignore[union-attr]
-            if len(classes) > 1:
-                b.store(held.tag, self._place(1))
-            for dtype in storages(classes):
-                memory.store_packed(b, held.payload(b, dtype), dtype, self._place(dtype.itemsize), 1)
-        elif not isinstance(held, Block):
-            b.store(held, self._place(_WORD))
-        elif (size := _copied_size(value.array)) is not None and not held.owner:
-            b.store(b.const(-1, I64), self._place(_WORD))
-            b.raw_intrinsic(
-                "memcpy.p0.p0.i64",
-                "void",
-                1,
-                [b.typed(self._place(size)), b.typed(held.data), f"i64 {size}", "i1 false"],
-            )
+            self._save_scalar(value.classes, held)
+        elif isinstance(held, Block):
+            self._save_array(value.array, held)
         else:
-            state = b.resize(held.is_owner, I64) if held.is_owner else b.const(2, I64)
-            dims = [*value.array.shape, *(stride * held.dtype.itemsize for stride in held.strides)]
-            for word in (state, held.owner or held.data, held.data, *map(b.size, dims)):
-                b.store(word, self._place(_WORD))
+            self.b.store(held, self._place(_WORD))
+
+    def _save_scalar(self, classes: tuple[type, ...], number: Number) -> None:
+        b = self.b
+        if len(classes) > 1:
+            b.store(number.tag, self._place(1))
+        for dtype in storages(classes):
+            memory.store_packed(b, number.payload(b, dtype), dtype, self._place(dtype.itemsize), 1)
+
+    def _save_array(self, array: Array, block: Block) -> None:
+        b = self.b
+        if (size := _copied_size(array)) is not None and not block.owner:
+            b.store(b.const(_BY_VALUE, I64), self._place(_WORD))
+            arguments = [b.typed(self._place(size)), b.typed(block.data), f"i64 {size}", "i1 false"]
+            b.raw_intrinsic("memcpy.p0.p0.i64", "void", 1, arguments)
+            return
+        state = b.resize(block.is_owner, I64) if block.is_owner else b.const(_SCRATCH, I64)
+        dims = [*array.shape, *(stride * block.dtype.itemsize for stride in block.strides)]
+        for word in (state, block.owner or block.data, block.data, *map(b.size, dims)):
+            b.store(word, self._place(_WORD))
 
 
 def _copied_size(array: Array) -> int | None:
     size = array.size * array.dtype.itemsize
-    return size if isinstance(size, int) and size <= _COPIED else None
+    return size if isinstance(size, int) and size <= _LARGEST_BY_VALUE else None
 
 
 class _Memory:
@@ -134,12 +144,15 @@ class _Memory:
 
 
 class _Reader:
+    """Reads back what `Exits` saves."""
+
     def __init__(self, address: int) -> None:
         self._address = address
 
     def _take(self, size: int) -> bytes:
-        self._address += size + -size % _WORD
-        return ctypes.string_at(self._address - size - -size % _WORD, size)
+        data = ctypes.string_at(self._address, size)
+        self._address += _padded(size)
+        return data
 
     def _word(self) -> int:
         return int.from_bytes(self._take(_WORD), "little", signed=True)
@@ -158,20 +171,19 @@ class _Reader:
 
     def _array(self, array: Array) -> Any:
         state = self._word()
-        if state == -1:
+        if state == _BY_VALUE:
             flat = np.frombuffer(self._take(_copied_size(array) or 0), array.dtype)
-            return (
-                flat.reshape([array.shape[axis] for axis in array.order])
-                .transpose(np.argsort(array.order).tolist())
-                .copy("K")
-            )  # type: ignore[arg-type]
+            in_memory_order = flat.reshape([sizes.estimate_of(array.shape[axis]) for axis in array.order])
+            return in_memory_order.transpose(np.argsort(array.order).tolist()).copy("K")
         owner, data = self._word(), self._word()
         shape, strides = ([self._word() for _ in array.shape] for _ in range(2))
-        if not owner:
+        if not owner:  # It is undefined.
             return np.empty((0,) * array.ndim, array.dtype)
-        if state == 2:
+        if state == _SCRATCH:  # The kernel is about to free it.
             return np.array(_Memory(data, array, shape, strides), order="K")
-        return _object_at(owner) if state else np.asarray(_Memory(data, array, shape, strides, _object_at(owner)))
+        if state == _OWNER:
+            return _object_at(owner)
+        return np.asarray(_Memory(data, array, shape, strides, _object_at(owner)))
 
 
 def _object_at(address: int) -> Any:

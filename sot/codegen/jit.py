@@ -26,10 +26,10 @@ def _machine(target: Target) -> Any:
         llvm.initialize_all_targets()
         llvm.initialize_all_asmprinters()
     # Separate loads beat the gather instructions of most x86 processors.
-    features = ",".join(filter(None, [target.features, "+prefer-no-gather,+prefer-no-scatter" * target.is_x86]))
-    return llvm.Target.from_triple(target.triple).create_target_machine(
-        target.cpu, features, opt=2, reloc="pic", codemodel="small"
-    )
+    tuning = ["+prefer-no-gather", "+prefer-no-scatter"] if target.is_x86 else []
+    features = ",".join(filter(None, [target.features, *tuning]))
+    architecture = llvm.Target.from_triple(target.triple)
+    return architecture.create_target_machine(target.cpu, features, opt=2, reloc="pic", codemodel="small")
 
 
 def _optimised(text: str, target: Target) -> Any:

@@ -6,29 +6,29 @@ import dataclasses
 from collections.abc import Callable
 from typing import Any
 
-from sot.codegen import abi, boxing, exits, regions, support
-from sot.codegen.blocks import REPORTED, BlockWriter, Deferred, Shared
+from sot.codegen import abi, boxing, exits, publishing, regions, support
+from sot.codegen.blocks import REPORTED, BlockWriter, Shared
 from sot.codegen.context import Activation, Context
 from sot.codegen.exits import Exits, Point
 from sot.codegen.llvm import I1, I32, I64, PTR, Reg, Variable
-from sot.codegen.numbers import NumberVariable
 from sot.codegen.storage import Storage
 from sot.codegen.target import Target
 from sot.graph.alias import Aliases
 from sot.graph.control import Loop, Yield
-from sot.graph.ir import Block, Constant, Effect, Node, Position, Value, identity
-from sot.graph.types import Array, Scalar
-from sot.ops.calls import Call, Pack, Publish
+from sot.graph.ir import Block, Constant, Effect, Node, Position, Value
+from sot.graph.types import Array
+from sot.ops.calls import Call, Pack
 from sot.ops.scalars import Same
 
 ENTRY = "kernel"
+_NEEDS_NDARRAYS = Yield | Loop | Call | Pack | Same
 
 
 @dataclasses.dataclass
 class Module:
     text: str
-    symbols: dict[str, int]
-    objects: list[Any]
+    symbols: dict[str, int]  # What the linker must supply.
+    objects: list[Any]  # What must outlive the code.
     points: list[Point]
     remarks: list[tuple[Position | None, str]]
 
@@ -62,59 +62,28 @@ class _KernelWriter:
             b.store(b.const(REPORTED if at == support.KEPT_FLAGS else 0, I64), support.word(b, b.frame, at))
         b.activation = Activation(b, b.const(0, I64), is_task=False)
         self.warns = b.checks_python_flags = any(node.effects & Effect.WARNS for node in self.nodes)
-        shown = [
-            x for node in self.nodes if isinstance(node.op, Yield | Loop | Call | Pack | Same) for x in node.operands
-        ]
+        shown = [x for node in self.nodes if isinstance(node.op, _NEEDS_NDARRAYS) for x in node.operands]
         carried = [x for node in self.nodes if node.regions for x in node.results]
         mixed = aliases.all_origins(carried) | (set() if distinct_inputs else set(graph.params))
         self.storage = Storage(b, aliases, aliases.all_origins(shown), mixed)
         self.exits = Exits(b)
-        self.shared = Shared(
-            b, graph, aliases, self.storage, self.exits, regions.write_region, self._deferrable(), expand
-        )
-
-    def _deferrable(self) -> dict[Node, Deferred]:
-        """Places that loops overwrite with scalars, in objects that no other call in the kernel can see."""
-        calls = [node for node in self.nodes if isinstance(node.op, Call)]
-        places: dict[tuple[object, ...], list[Node]] = {}
-        for node in calls:
-            if isinstance(node.op, Publish):
-                places.setdefault((node.op, *map(identity, node.operands[:-1])), []).append(node)
-        owners = {identity(node.operands[0]) for nodes in places.values() for node in nodes}
-        is_removed = any(
-            not isinstance(node.op, Publish) and node.operands and identity(node.operands[0]) in owners
-            for node in calls
-        )
-        is_fixed = all(
-            isinstance(x, Constant) or x in self.graph.params
-            for nodes in places.values()
-            for x in nodes[0].operands[:-1]
-        )
-        deferred: dict[Node, Deferred] = {}
-        turns = Variable(self.b, I64, initial=0)
-        for nodes in places.values():
-            if not is_removed and is_fixed and all(isinstance(node.operands[-1].type, Scalar) for node in nodes):
-                classes = Scalar.of(*(cls for node in nodes for cls in node.operands[-1].type.classes)).classes  # type: ignore[union-attr]
-                if any(node not in self.graph.nodes for node in nodes):
-                    turn, value = Variable(self.b, I64, initial=0), NumberVariable(self.b, classes)
-                    deferred |= dict.fromkeys(nodes, Deferred(nodes[0], turn, turns, value))
-        return deferred
+        deferred = publishing.deferrable(b, graph)
+        self.shared = Shared(b, graph, aliases, self.storage, self.exits, regions.write_region, deferred, expand)
 
     def write(self, arguments: Reg) -> list[Point]:
         b, graph = self.b, self.graph
         result = Variable(b, PTR, initial=0)
-        items = [b.load(b.offset(arguments, at, I64), PTR) for at in range(len(graph.params))]
+        items = {param: b.load(support.word(b, arguments, at), PTR) for at, param in enumerate(graph.params)}
         written = self.aliases.all_origins(self.aliases.written_in(graph.nodes)) & set(graph.params)
         if self.warns:
-            abi.call(b, "PyUFunc_getfperr", I32)
+            abi.call(b, "PyUFunc_getfperr", I32)  # Clears the flags that were raised before the call.
         misfit = self.exits.simple(exits.MISFIT)
         with b.scope():
             with b.changed(on_failure=lambda: misfit):
-                boxing.unbox_all(b, self.storage, graph.params, items, written)
-            self._check_overlap(dict(zip(graph.params, items, strict=True)), written)
-            BlockWriter(self.shared, graph, (), REPORTED, lambda: misfit).write(
-                lambda end: result.set(self._outputs(end))
-            )
+                boxing.unbox_all(b, self.storage, graph.params, list(items.values()), written)
+            self._check_overlap(items, written)
+            writer = BlockWriter(self.shared, graph, (), REPORTED, lambda: misfit)
+            writer.write(lambda end: result.set(self._outputs(end)))
         b.jump(self.exits.end)
         b.place(b.activation.abort)
         support.hold_gil(b, b.frame)
@@ -122,7 +91,7 @@ class _KernelWriter:
             abi.call(b, "PyErr_NoMemory", PTR)
         b.jump(self.exits.end)
         b.place(self.exits.end)
-        self._finish(arguments, dict(zip(graph.params, items, strict=True)), result)
+        self._finish(arguments, items, result)
         return self.exits.points
 
     def _check_overlap(self, items: dict[Value, Reg], written: set[Value]) -> None:
@@ -132,9 +101,8 @@ class _KernelWriter:
             objects, bounds = boxing.vector(b, [items[x] for x in arrays]), b.alloca(f"[{2 * len(arrays)} x i64]")
             for at, value in enumerate(arrays):
                 b.store(b.const(value.array.dtype.itemsize, I64), b.offset(bounds, 2 * at, I64))
-            b.leave_if(
-                support.any_overlap(b, objects, bounds, len(arrays), len(written)), self.exits.simple(exits.OVERLAP)
-            )
+            overlap = support.any_overlap(b, objects, bounds, len(arrays), len(written))
+            b.leave_if(overlap, self.exits.simple(exits.OVERLAP))
 
     def _outputs(self, end: Node) -> Reg:
         b = self.b
@@ -152,18 +120,7 @@ class _KernelWriter:
             with b.when(~support.call_aside(b, b.frame, b.object(function), boxing.vector(b, boxed), len(boxed))):
                 failed.set(True)
 
-        def publish(deferred: Deferred, turn: Reg) -> None:
-            with b.when(deferred.turn.get().eq(turn)):
-                place = [
-                    boxing.new_reference(b, b.object(x.value) if isinstance(x, Constant) else items[x])
-                    for x in deferred.node.operands[:-1]
-                ]
-                call(deferred.node.op.function, [*place, boxing.box_scalar(b, deferred.value.get())])  # type: ignore[attr-defined]
-
-        if places := list({id(x): x for x in self.shared.deferred.values()}.values()):
-            with b.loop(1, places[0].turns.get() + 1) as turn:
-                for deferred in places:
-                    publish(deferred, turn)
+        publishing.publish_all(b, self.shared.deferred, items, call)
         if self.warns:
             support.settle_flags(b, b.frame, b.load(support.word(b, b.frame, support.KEPT_FLAGS), I64))
             flags = b.load(support.word(b, b.frame, support.FLAGS), I64)

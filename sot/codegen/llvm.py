@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import itertools
+import operator
 import struct
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -16,6 +18,7 @@ I1, I8, I16, I32, I64, F32, F64, PTR = "i1", "i8", "i16", "i32", "i64", "float",
 BITS = {I1: 1, I8: 8, I16: 16, I32: 32, I64: 64, "i128": 128, "half": 16, F32: 32, F64: 64, PTR: 64}
 _MOST_HALF_LANES = 8  # LLVM aborts on a strict cast to halves that is wider than the x86 instruction.
 _MANGLED = {F32: "f32", F64: "f64", "half": "f16", PTR: "p0"}
+_FOLDED = {"add": operator.add, "sub": operator.sub, "mul": operator.mul}
 _RARELY = '!prof !{!"branch_weights", i32 1, i32 4000}'
 _STRICT = 'metadata !"fpexcept.strict"'
 _NEAREST = 'metadata !"round.tonearest"'
@@ -54,6 +57,11 @@ class Reg:
         return type_text(self.kind, self.lanes)
 
     @property
+    def mangled(self) -> str:
+        """The type, as part of an intrinsic's name."""
+        return mangle(self.kind, self.lanes)
+
+    @property
     def is_float(self) -> bool:
         return self.kind in (F32, F64)
 
@@ -75,6 +83,15 @@ class Reg:
 
     def __abs__(self) -> Reg:
         return self.b.intrinsic("fabs", self) if self.is_float else self.b.select(self < 0, -self, self)
+
+
+def any_of(conditions: Iterable[Reg]) -> Reg:
+    """There must be at least one."""
+    return functools.reduce(operator.or_, conditions)
+
+
+def all_of(conditions: Iterable[Reg]) -> Reg:
+    return functools.reduce(operator.and_, conditions)
 
 
 class Variable:
@@ -100,7 +117,7 @@ class _Function:
         self.lines: list[str] = []
         self.tail: list[str] = []  # Blocks that are written out of line.
         self.block = "start"
-        self.captured: dict[str, tuple[Reg, str]] = {}
+        self.captured: dict[str, tuple[Reg, str]] = {}  # Values of the enclosing function, and their names here.
 
 
 class Emitter:
@@ -114,9 +131,9 @@ class Emitter:
         self._globals: dict[str, str] = {}
         self._functions: list[str] = []
         self._names: dict[int, str] = {}
-        self._alias_classes: dict[object, int] = {}
+        self._alias_classes: dict[Hashable, int] = {}
         self._counter = itertools.count()
-        self.current = _Function("")
+        self.current = self._just_closed = _Function("")
 
     def text(self) -> str:
         wide = '"prefer-vector-width"="512" "min-legal-vector-width"="512"' if self.target.has_masks else ""
@@ -134,19 +151,20 @@ class Emitter:
         try:
             yield [Reg(self, f"%a{at}", kind, 1, function) for at, kind in enumerate(kinds)]
         finally:
-            self.current, self.known, self.last_function = outer, known, function
+            self.current, self.known, self._just_closed = outer, known, function
         body = ["entry:", *function.entry, "br label %start", "start:", *function.lines, *function.tail]
         self._functions.append("\n".join([function.header, *body, "}"]))
 
     def context(self) -> Reg:
         """Pack what the function that was just closed has borrowed from this one."""
-        captured = list(self.last_function.captured.values())
+        captured = list(self._just_closed.captured.values())
         context = self.alloca(f"[{max(len(captured), 1)} x i64]")
         for at, (value, _) in enumerate(captured):
             self.store(value, self.offset(context, at, I64))
         return context
 
     def ref(self, value: Reg) -> str:
+        """A value's name in the current function, which borrows it through its context if it is another's."""
         function = self.current
         if value.function is function or value.function is None:
             return value.text
@@ -193,6 +211,7 @@ class Emitter:
 
     @contextlib.contextmanager
     def scope(self) -> Iterator[None]:
+        """What becomes `known` inside is forgotten afterwards."""
         known, self.known = self.known, dict(self.known)
         try:
             yield
@@ -256,6 +275,7 @@ class Emitter:
 
     @contextlib.contextmanager
     def loop(self, start: Any, stop: Any, step: int = 1) -> Iterator[Reg]:
+        """`for index in range(start, stop, step)`. One that is known to run once is no loop."""
         start, stop = self.lift(start, I64), self.lift(stop, I64)
         if start.constant is not None and stop.constant is not None and 0 < stop.constant - start.constant <= step:
             with self.scope():
@@ -318,18 +338,17 @@ class Emitter:
     def table(self, values: Sequence[Any], kind: str, writable: bool = False) -> Reg:
         items = ", ".join(self.typed(self.lift(value, kind)) for value in values)
         name = f"table.{len(self._globals)}"
-        self._globals[name] = (
-            f'@"{name}" = private {"global" if writable else "constant"} [{len(values)} x {kind}] [{items}], align 64'
-        )
+        storage = "global" if writable else "constant"
+        self._globals[name] = f'@"{name}" = private {storage} [{len(values)} x {kind}] [{items}], align 64'
         return Reg(self, f'@"{name}"', PTR)
 
-    def alias_notes(self, name: object) -> str:
+    def alias_notes(self, name: Hashable) -> str:
         """Metadata by which LLVM knows that accesses under different names never overlap."""
         number = 1 + 2 * self._alias_classes.setdefault(name, len(self._alias_classes))
         self._globals["!0"] = '!0 = !{!"memory"}'
-        self._globals[f"!{number}"] = (
-            f'!{number} = !{{!"{number}", !0, i64 0}}\n!{number + 1} = !{{!{number}, !{number}, i64 0}}'
-        )
+        type_note = f'!{number} = !{{!"{number}", !0, i64 0}}'
+        access_note = f"!{number + 1} = !{{!{number}, !{number}, i64 0}}"
+        self._globals[f"!{number}"] = f"{type_note}\n{access_note}"
         return f", !tbaa !{number + 1}"
 
     def own(self, name: str) -> Reg:
@@ -368,11 +387,10 @@ class Emitter:
             parts = (range(value.lanes // 2), range(value.lanes // 2, value.lanes))
             low, high = (self.strict_cast(name, self.shuffle(value, None, part), kind) for part in parts)
             return self.shuffle(low, high, range(value.lanes))
-        suffix = f"{mangle(kind, value.lanes)}.{mangle(value.kind, value.lanes)}"
+        suffix = f"{mangle(kind, value.lanes)}.{value.mangled}"
         extra = [_NEAREST, _STRICT] if name == "fptrunc" else [_STRICT]
-        return self.raw_intrinsic(
-            f"experimental.constrained.{name}.{suffix}", kind, value.lanes, [self.typed(value), *extra]
-        )
+        arguments = [self.typed(value), *extra]
+        return self.raw_intrinsic(f"experimental.constrained.{name}.{suffix}", kind, value.lanes, arguments)
 
     # Arithmetic
 
@@ -391,6 +409,7 @@ class Emitter:
         return self.known[key]
 
     def matched(self, *operands: Any) -> list[Reg]:
+        """Operands with one type: Python numbers become constants, and scalars fill the lanes."""
         given = [x for x in operands if isinstance(x, Reg)]
         lanes = max(x.lanes for x in given)
         return [self.splat(self.lift(x, given[0].kind), lanes) for x in operands]
@@ -402,9 +421,8 @@ class Emitter:
             for mine, other in ((a, b), (b, a)):
                 if mine.constant is not None:
                     return other if mine.constant == (name == "and") else mine
-        elif name in ("add", "mul", "sub") and a.constant is not None and b.constant is not None:
-            x, y = a.constant, b.constant
-            return self.const(x + y if name == "add" else x * y if name == "mul" else x - y, kind)
+        elif name in _FOLDED and a.constant is not None and b.constant is not None:
+            return self.const(_FOLDED[name](a.constant, b.constant), kind)
         elif (name in ("add", "sub") and b.constant == 0) or (name == "mul" and b.constant == 1):
             return a
         a, b = self.matched(a, b)
@@ -415,9 +433,7 @@ class Emitter:
         a, b = self.matched(a, b)
         if a.is_float and predicate not in ("oeq", "une", "uno", "ord"):
             arguments = [self.typed(a), self.typed(b), f'metadata !"{predicate}"', _STRICT]
-            return self.raw_intrinsic(
-                f"experimental.constrained.fcmp.{mangle(a.kind, a.lanes)}", I1, a.lanes, arguments
-            )
+            return self.raw_intrinsic(f"experimental.constrained.fcmp.{a.mangled}", I1, a.lanes, arguments)
         return self.emit(f"{'fcmp' if a.is_float else 'icmp'} {predicate} {self.typed(a)}, {self.ref(b)}", I1, a.lanes)
 
     def select(self, condition: Reg, yes: Any, no: Any) -> Reg:
@@ -443,20 +459,16 @@ class Emitter:
         """The wrapped result of "sadd", "umul" or the like, and whether it overflowed."""
         a, b = self.matched(a, b)
         pair = f"{{{a.type}, {type_text(I1, a.lanes)}}}"
-        both = self.raw_intrinsic(
-            f"{name}.with.overflow.{mangle(a.kind, a.lanes)}", pair, 1, [self.typed(a), self.typed(b)]
-        )
-        return self.emit(f"extractvalue {self.typed(both)}, 0", a.kind, a.lanes), self.emit(
-            f"extractvalue {self.typed(both)}, 1", I1, a.lanes
-        )
+        both = self.raw_intrinsic(f"{name}.with.overflow.{a.mangled}", pair, 1, [self.typed(a), self.typed(b)])
+        result = self.emit(f"extractvalue {self.typed(both)}, 0", a.kind, a.lanes)
+        return result, self.emit(f"extractvalue {self.typed(both)}, 1", I1, a.lanes)
 
     def shuffle(self, a: Reg, b: Reg | None, picks: Sequence[int]) -> Reg:
         if len(picks) == 1:
             return self.emit(f"extractelement {self.typed(a)}, i64 {picks[0]}", a.kind)
         second = self.typed(b) if b else f"{a.type} poison"
-        return self.emit(
-            f"shufflevector {self.typed(a)}, {second}, {self.typed(self.vector(picks, I32))}", a.kind, len(picks)
-        )
+        order = self.typed(self.vector(picks, I32))
+        return self.emit(f"shufflevector {self.typed(a)}, {second}, {order}", a.kind, len(picks))
 
     def mask_bits(self, mask: Reg) -> Reg:
         return self.emit(f"bitcast {self.typed(mask)} to i{mask.lanes}", f"i{mask.lanes}")
@@ -480,14 +492,12 @@ class Emitter:
         count = self.lift(count, I64)
         if count.constant == 0:
             return pointer
-        return self.emit(
-            f"getelementptr {kind}, {self.typed(pointer)}, {self.typed(count)}", PTR, max(pointer.lanes, count.lanes)
-        )
+        lanes = max(pointer.lanes, count.lanes)
+        return self.emit(f"getelementptr {kind}, {self.typed(pointer)}, {self.typed(count)}", PTR, lanes)
 
     def load(self, pointer: Reg, kind: str, lanes: int = 1, notes: str = "") -> Reg:
-        return self.emit(
-            f"load {type_text(kind, lanes)}, {self.typed(pointer)}, align {_align(kind)}{notes}", kind, lanes
-        )
+        text = f"load {type_text(kind, lanes)}, {self.typed(pointer)}, align {_align(kind)}{notes}"
+        return self.emit(text, kind, lanes)
 
     def store(self, value: Reg, pointer: Reg, notes: str = "") -> None:
         self.do(f"store {self.typed(value)}, {self.typed(pointer)}, align {_align(value.kind)}{notes}")
@@ -495,19 +505,18 @@ class Emitter:
     def masked_load(self, pointer: Reg, mask: Reg, otherwise: Reg) -> Reg:
         """Contiguous from one pointer, or a gather from a vector of them."""
         otherwise = self.splat(otherwise, mask.lanes)
-        name = f"masked.{'load' if pointer.lanes == 1 else 'gather'}.{mangle(otherwise.kind, mask.lanes)}.{mangle(PTR, pointer.lanes)}"
+        name = f"masked.{'load' if pointer.lanes == 1 else 'gather'}.{otherwise.mangled}.{pointer.mangled}"
         where = f"{pointer.type} align {_align(otherwise.kind)} {self.ref(pointer)}"
         return self.raw_intrinsic(name, otherwise.kind, mask.lanes, [where, self.typed(mask), self.typed(otherwise)])
 
     def masked_store(self, value: Reg, pointer: Reg, mask: Reg) -> None:
-        name = f"masked.{'store' if pointer.lanes == 1 else 'scatter'}.{mangle(value.kind, value.lanes)}.{mangle(PTR, pointer.lanes)}"
+        name = f"masked.{'store' if pointer.lanes == 1 else 'scatter'}.{value.mangled}.{pointer.mangled}"
         where = f"{pointer.type} align {_align(value.kind)} {self.ref(pointer)}"
         self.raw_intrinsic(name, "void", 1, [self.typed(value), where, self.typed(mask)])
 
     def atomic(self, operation: str, pointer: Reg, value: Any) -> Reg:
-        return self.emit(
-            f"atomicrmw {operation} {self.typed(pointer)}, {self.typed(self.lift(value, I64))} seq_cst", I64
-        )
+        operand = self.lift(value, I64)
+        return self.emit(f"atomicrmw {operation} {self.typed(pointer)}, {self.typed(operand)} seq_cst", I64)
 
     def atomic_load(self, pointer: Reg) -> Reg:
         return self.emit(f"load atomic i64, {self.typed(pointer)} seq_cst, align 8", I64)

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from sot.codegen import elements
 from sot.codegen.context import Context
 from sot.codegen.elements import Element
-from sot.codegen.llvm import I8, Reg, Variable
+from sot.codegen.llvm import I1, I8, Emitter, Reg, Variable, any_of
 from sot.graph.types import SCALAR_CLASSES, NoneType, Unbound
 
 INT64, BOOL = np.dtype(np.int64), np.dtype(np.bool_)
@@ -29,11 +29,13 @@ def storages(classes: Iterable[type]) -> list[np.dtype]:
     return list(dict.fromkeys(storage(cls) for cls in classes if cls not in VALUELESS))
 
 
-def tag_of(b: Context, cls: type) -> Reg:
+def tag_of(b: Emitter, cls: type) -> Reg:
     return b.const(SCALAR_CLASSES.index(cls), I8)
 
 
 class Number(NamedTuple):
+    """`tag` is a place in SCALAR_CLASSES. Only the payload of that class means anything."""
+
     classes: tuple[type, ...]
     tag: Reg
     payloads: dict[np.dtype, Element]
@@ -49,10 +51,9 @@ class Number(NamedTuple):
 
     def has_class(self, classes: Iterable[type]) -> Reg:
         b, wanted = self.tag.b, [cls for cls in self.classes if cls in classes]
-        assert isinstance(b, Context)
         if len(wanted) in (0, len(self.classes)):
-            return b.true() if wanted else b.false()
-        return functools.reduce(Reg.__or__, (self.tag.eq(tag_of(b, cls)) for cls in wanted))
+            return b.const(bool(wanted), I1)
+        return any_of(self.tag.eq(tag_of(b, cls)) for cls in wanted)
 
     def payload(self, b: Context, dtype: np.dtype) -> Element:
         return self.payloads[dtype] if dtype in self.payloads else elements.constant(b, 0, dtype)
@@ -63,9 +64,9 @@ class Number(NamedTuple):
         return Number(classes, tag, {dtype: self.payload(b, dtype) for dtype in storages(classes)})
 
 
-def constant(b: Context, value: object) -> Number:
+def constant(b: Context, value: Any) -> Number:
     cls = type(value)
-    if cls is int and not -(2**63) <= value < 2**63:  # type: ignore[operator]
+    if cls is int and not -(2**63) <= value < 2**63:
         b.fail_if(b.true())
         value = 0
     return Number.of(b, cls, None if cls in VALUELESS else elements.constant(b, value, np.dtype(cls)))
@@ -73,12 +74,12 @@ def constant(b: Context, value: object) -> Number:
 
 def choose(b: Context, condition: Reg, yes: Number, no: Number) -> Number:
     classes = tuple(dict.fromkeys(yes.classes + no.classes))
-    payloads = {
-        dtype: elements.select(b, condition, yes.payload(b, dtype), no.payload(b, dtype))
-        if dtype in yes.payloads and dtype in no.payloads
-        else (yes.payloads | no.payloads)[dtype]
-        for dtype in storages(classes)
-    }
+
+    def payload(dtype: np.dtype) -> Element:
+        held = [number.payloads[dtype] for number in (yes, no) if dtype in number.payloads]
+        return elements.select(b, condition, *held) if len(held) == 2 else held[0]
+
+    payloads = {dtype: payload(dtype) for dtype in storages(classes)}
     return Number(classes, b.select(condition, yes.tag, no.tag) if len(classes) > 1 else yes.tag, payloads)
 
 
@@ -90,6 +91,7 @@ def convert(b: Context, number: Number, dtype: np.dtype, checked: Iterable[type]
         source, x = np.dtype(cls), number.payloads[storage(cls)]
         applies = number.has_class([cls])
         if len(number.classes) > 1 and source.kind in "fc" and not np.can_cast(source, dtype):
+            # A stale payload must raise no flags.
             x = elements.select(b, applies, x, elements.constant(b, 0, source))
         if cls in checked and dtype.kind in "iu" and not np.can_cast(source, dtype):
             b.fail_if(applies & ~_fits(b, x, source, dtype))
@@ -124,11 +126,8 @@ class NumberVariable:
 
     def get(self) -> Number:
         payloads = {dtype: elements.from_parts(part.get() for part in parts) for dtype, parts in self.payloads.items()}
-        return Number(
-            self.classes,
-            self.tag.get() if self.tag else tag_of(self.b, self.classes[0] if self.classes else NoneType),
-            payloads,
-        )
+        tag = self.tag.get() if self.tag else tag_of(self.b, self.classes[0] if self.classes else NoneType)
+        return Number(self.classes, tag, payloads)
 
     def set(self, number: Number) -> None:
         if self.tag:

@@ -8,12 +8,13 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Iterable, Sequence
+from typing import cast
 
 import numpy as np
 
 from sot.codegen import abi, memory, support
 from sot.codegen.context import Context, NotParallel
-from sot.codegen.llvm import I64, PTR, Reg
+from sot.codegen.llvm import F64, I64, PTR, Reg
 from sot.codegen.memory import Block
 from sot.graph import sizes
 from sot.graph.alias import Aliases
@@ -22,6 +23,8 @@ from sot.graph.sizes import Dim, Symbol
 from sot.graph.types import Array
 from sot.ops import accesses, inference
 
+_TOO_LARGE = 1 << 60
+_ALWAYS_ON_STACK = 512
 _LARGEST_ON_STACK = 16 << 10
 _MOST_ON_STACK = 96 << 10  # A thread's stack may be small.
 
@@ -33,7 +36,6 @@ class Storage:
         self._objects = Reg(b, "%objects", PTR, 1, b.current)
         self._object_count = 0
         self._slots: dict[Value, Reg] = {}
-        self._last_slot: Reg | None = None
 
     def object_slots(self, count: int) -> Reg:
         """Places for references that the kernel drops as it ends."""
@@ -50,62 +52,57 @@ class Storage:
             support.release_objects(self.b, self._objects, self._object_count)
 
     def notes(self, origin: Value) -> str:
+        """Metadata that tells LLVM that an array overlaps no other, where that is so."""
         return "" if origin in self.mixed else self.b.alias_notes(origin)
 
     def temporary(self, dtype: np.dtype, count: Dim) -> Reg:
-        b, size = self.b, count * dtype.itemsize
-        self._last_slot = None
-        if isinstance(size, int) and (
-            size <= 512 or size <= min(_LARGEST_ON_STACK, _MOST_ON_STACK - b.activation.stack_bytes)
-        ):
-            b.activation.stack_bytes += size
-            return b.alloca(f"[{max(size, 1)} x i8]", align=64 if size >= 64 else 8)
-        self._last_slot = b.activation.scratch_slot()
-        data = support.scratch(b, b.frame, self._last_slot, self._checked_size(size))
-        b.abort_if(data.eq(support.null(b)))
+        data, _ = self._plain_memory(count * dtype.itemsize)
         return data
+
+    def _plain_memory(self, size: Dim) -> tuple[Reg, Reg | None]:
+        """Its address, and its scratch slot unless it is on the stack."""
+        b = self.b
+        room = min(_LARGEST_ON_STACK, _MOST_ON_STACK - b.activation.stack_bytes)
+        if isinstance(size, int) and size <= max(room, _ALWAYS_ON_STACK):
+            b.activation.stack_bytes += size
+            return b.alloca(f"[{max(size, 1)} x i8]", align=64 if size >= 64 else 8), None
+        slot = b.activation.scratch_slot()
+        data = support.scratch(b, b.frame, slot, self._checked_size(size))
+        b.abort_if(data.eq(support.null(b)))
+        return data, slot
 
     def _checked_size(self, size: Dim) -> Reg:
         """A product of extents can pass 64 bits, and must then fail to be allocated rather than wrap."""
         b = self.b
         if not any(len(monomial) > 1 for monomial in sizes.terms_of(size)) and sizes.nonnegative(2**62 - size):
             return b.size(size)
-        rough = sizes.evaluate(size, lambda symbol: b.convert("sitofp", b.size(symbol.size), "double"))
-        return (
-            b.select(b.lift(rough, "double") < 2.0**60, b.size(size), 1 << 60)
-            if not isinstance(size, int)
-            else b.const(1 << 60, I64)
-        )
+        if isinstance(size, int):
+            return b.const(_TOO_LARGE, I64)
+        rough = sizes.evaluate(size, lambda symbol: b.convert("sitofp", b.size(symbol.size), F64))
+        return b.select(rough < _TOO_LARGE, b.size(size), _TOO_LARGE)
 
     def allocate(self, buffer: Value, live: Iterable[Value]) -> None:
+        """Give a new array its memory, which none of the `live` arrays may have."""
         b = self.b
         array = buffer.type if isinstance(buffer.type, Array) else Array.dense(inference.dtype_of(buffer.type), ())
-        strides: tuple[Dim, ...] = array.strides  # type: ignore[assignment]
+        strides = cast(tuple[Dim, ...], array.strides)  # Those of a new array are all known.
         if buffer in self.exposed:
-            owner = self._new_array(buffer, array, live)
-            b.known[buffer] = Block(
-                abi.field(b, owner, abi.DATA), array.dtype, strides, owner, b.true(), notes=self.notes(buffer)
-            )
+            slot = self.free_slot(self._earlier_owners(buffer, live))
+            dtype, layout = b.object(array.dtype), self.layout(array.shape, strides, array.dtype)
+            owner = support.allocate(b, b.frame, slot, dtype, array.ndim, layout)
+            b.abort_if(owner.eq(support.null(b)))
+            data = abi.field(b, owner, abi.DATA)
+            b.known[buffer] = Block(data, array.dtype, strides, owner, b.true(), notes=self.notes(buffer))
         else:
-            b.known[buffer] = Block(
-                self.temporary(array.dtype, array.size), array.dtype, strides, notes=self.notes(buffer)
-            )
-            if self._last_slot:
-                self._slots[buffer] = self._last_slot
+            data, scratch_slot = self._plain_memory(array.size * array.dtype.itemsize)
+            b.known[buffer] = Block(data, array.dtype, strides, notes=self.notes(buffer))
+            if scratch_slot:
+                self._slots[buffer] = scratch_slot
 
-    def _new_array(self, buffer: Value, array: Array, live: Iterable[Value]) -> Reg:
-        b = self.b
-        earlier = [
-            b.known[root].owner
-            for root in live
-            if isinstance(b.known.get(root), Block) and buffer in self.aliases.origins(root)
-        ]
-        slot = self.free_slot(earlier)
-        owner = support.allocate(
-            b, b.frame, slot, b.object(array.dtype), array.ndim, self.layout(array.shape, array.strides, array.dtype)
-        )  # type: ignore[arg-type]
-        b.abort_if(owner.eq(support.null(b)))
-        return owner
+    def _earlier_owners(self, buffer: Value, live: Iterable[Value]) -> list[Reg]:
+        """The live ndarrays that earlier iterations may have allocated for `buffer`."""
+        known = self.b.known
+        return [known[x].owner for x in live if isinstance(known.get(x), Block) and buffer in self.aliases.origins(x)]
 
     def free_slot(self, in_use: Sequence[Reg]) -> Reg:
         """A new place for a reference, that holds none of `in_use`. With one place more than those, one is free."""
@@ -144,6 +141,5 @@ class Storage:
         for symbol in symbols:
             stride, offset = sizes.split(offset, symbol)
             strides.append(stride)
-        return dataclasses.replace(
-            base, data=memory.pointer(b, base, b.size(offset)), strides=tuple(strides), is_owner=b.false()
-        )
+        data = memory.pointer(b, base, b.size(offset))
+        return dataclasses.replace(base, data=data, strides=tuple(strides), is_owner=b.false())

@@ -9,7 +9,7 @@ from typing import Any
 
 import llvmlite
 
-from sot.codegen import abi, exits, jit, kernel, support, target
+from sot.codegen import abi, exits, jit, kernel, pool, support, target
 from sot.codegen.coverage import support_for
 from sot.codegen.llvm import Emitter
 from sot.graph.ir import Node
@@ -37,9 +37,9 @@ def _load_support() -> Any:
     library = _load(b.text(), b.symbols, list(support.ROUTINES))
     library.detach()  # Workers run this code until the process ends.
     support.addresses.update({name: library[name] for name in support.ROUTINES})
-    threads.subscribe(functools.partial(support.pool.__setitem__, support.WANTED))
+    threads.subscribe(pool.set_thread_limit)
     if hasattr(os, "register_at_fork"):
-        os.register_at_fork(after_in_child=support.forget_workers)
+        os.register_at_fork(after_in_child=pool.forget_workers)
     return library
 
 
