@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import functools
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from sot.codegen import abi, elements, inner_loops
+from sot.codegen import abi, elements, inner_loops, target
 from sot.codegen.context import Context
 from sot.codegen.elements import FLOAT16, FLOAT32, Complex, Element
 from sot.codegen.llvm import BITS, F32, F64, Reg, Variable
@@ -18,7 +19,7 @@ _CLIP = np._core.umath.clip  # type: ignore[attr-defined]
 # By ufunc and the dtype kind of its first input. A formula takes the context, that dtype and the elements.
 # It may give None to leave these operands to NumPy's loop.
 FORMULAS: dict[tuple[Any, str], Callable[..., Element]] = {}
-LONG: set[tuple[Any, str]] = set()  # The formulas that take dozens of operations.
+LONG: set[tuple[Any, str]] = set()  # The formulas in `maths`, which take dozens of operations and need FMA.
 INTEGERS, REALS = "iu", "biuf"
 
 
@@ -40,18 +41,27 @@ def is_supported(function: Any, dtypes: Sequence[np.dtype]) -> bool:
 
 
 def _own(function: Any, dtypes: Sequence[np.dtype]) -> Callable[..., Element] | None:
-    return FORMULAS.get((function, dtypes[0].kind)) if len(set(dtypes[:-1])) == 1 else None
+    return FORMULAS.get(_key(function, dtypes)) if len(set(dtypes[:-1])) == 1 else None
+
+
+def _key(function: Any, dtypes: Sequence[np.dtype]) -> tuple[Any, str]:
+    """SciPy's ufuncs are registered by name, so that sot need not import it."""
+    name = getattr(function, "__name__", "")
+    is_special = isinstance(function, np.ufunc) and getattr(sys.modules.get("scipy.special"), name, None) is function
+    return f"scipy.special.{name}" if is_special else function, dtypes[0].kind
 
 
 def is_inline(function: Any, dtypes: Sequence[np.dtype], last: Any = None) -> bool:
     """Whether a formula here applies. `last` is the value of the last operand, if that is a constant."""
-    if function is np.power and dtypes[0].kind in "fc":
-        return last in (0, 1, 2, 3, 4, 0.5, -1) or (function, dtypes[0].kind) in LONG
+    if is_long(function, dtypes, last) and not target.host().has_fma:
+        return False
+    if function is np.power and dtypes[0].kind == "c":
+        return last == 2
     return function is np.where or (_own(function, dtypes) is not None and dtypes[0] != FLOAT16)
 
 
 def is_long(function: Any, dtypes: Sequence[np.dtype], last: Any = None) -> bool:
-    return (function, dtypes[0].kind) in LONG and not (function is np.power and last in (0, 1, 2, 3, 4, 0.5, -1))
+    return _key(function, dtypes) in LONG and not (function is np.power and last in (0, 1, 2, 3, 4, 0.5, -1))
 
 
 def compute(b: Context, function: Any, dtypes: Sequence[np.dtype], arguments: Sequence[Element]) -> Element:
@@ -154,6 +164,9 @@ def divide_integers(b: Context, x: Reg, y: Reg, signed: bool, floor: bool = True
         # Doubles divide such integers exactly, and unlike integers they do it in vectors.
         p, q = (b.convert("sitofp" if signed else "uitofp", value, F64) for value in (x, divisor))
         quotient = b.resize(b.convert("fptosi", p / q, "i64"), x.kind)
+    elif BITS[x.kind] == 64 and x.lanes >= 4 and y.lanes == 1 and b.target.has("avx2"):
+        quotient = _by_reciprocal(b, abs(x), abs(divisor)) if signed else _by_reciprocal(b, x, divisor)
+        quotient = b.select((x ^ divisor) < 0, -quotient, quotient) if signed else quotient
     else:
         quotient = b.binary("sdiv" if signed else "udiv", x, divisor)
     remainder = x - quotient * divisor
@@ -161,6 +174,18 @@ def divide_integers(b: Context, x: Reg, y: Reg, signed: bool, floor: bool = True
         adjust = remainder.ne(0) & ((remainder ^ divisor) < 0)
         quotient, remainder = quotient - b.resize(adjust, x.kind), b.select(adjust, remainder + divisor, remainder)
     return b.select(zero, 0, b.select(minus_one, -x, quotient) if signed and not is_plain else quotient), remainder
+
+
+def _by_reciprocal(b: Context, x: Reg, divisor: Reg) -> Reg:
+    """An unsigned 64-bit quotient, for one division in all the lanes. The product falls short by one at most."""
+
+    def halves(value: Reg) -> tuple[Reg, Reg]:
+        return b.binary("lshr", value, 32), value & 0xFFFFFFFF
+
+    (x_high, x_low), (high, low) = halves(x), halves(b.splat(b.binary("udiv", -1, divisor), x.lanes))
+    carry, middle = halves(x_high * low + halves(x_low * low)[0])
+    estimate = x_high * high + carry + halves(x_low * high + middle)[0]
+    return b.select(b.compare("uge", x - estimate * divisor, divisor), estimate + 1, estimate)
 
 
 def _integer_division(b: Context, dtype: np.dtype, x: Reg, y: Reg, *, part: int, floor: bool = True) -> Reg:
@@ -213,9 +238,6 @@ def simple_power(b: Context, dtype: np.dtype, x: Reg, y: Reg) -> Reg | None:
         wide = by_squaring(b.convert("fpext", x, F64), abs(int(exponent)), multiply)
         return b.strict_cast("fptrunc", wide if exponent > 0 else rounded(b, "fdiv", b.const(1, F64), wide), F32)
     return None
-
-
-formula("f", np.power)(simple_power)
 
 
 @formula("c", np.power)

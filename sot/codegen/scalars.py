@@ -19,6 +19,7 @@ from sot.codegen.context import Context, NotParallel
 from sot.codegen.elements import FLOAT64, Element
 from sot.codegen.formulas import is_finite, is_nan
 from sot.codegen.llvm import F64, I1, I64, Reg, Variable
+from sot.codegen.maths import special
 from sot.codegen.numbers import BOOL, INT64, VALUELESS, Number, NumberVariable
 from sot.graph import sizes
 from sot.graph.ir import Constant, Node, Unsupported
@@ -38,6 +39,7 @@ _MATH_UFUNCS: dict[Any, Any] = {
     math.erf: None, math.erfc: None,
 }  # fmt: skip
 _INLINE_MATH = (math.sqrt, math.fabs, math.copysign, math.radians, math.degrees, math.isnan, math.isinf, math.isfinite)
+_ERROR_FUNCTIONS = {math.erf: special.erf, math.erfc: special.erfc}
 _TO_INTEGER = {int: np.trunc, math.trunc: np.trunc, math.floor: np.floor, math.ceil: np.ceil, round: np.rint}
 
 
@@ -311,6 +313,8 @@ def _math(site: _Site, *arguments: Reg) -> Reg:
             if function is math.pow
             else formulas.compute(b, ufunc, site.dtypes, arguments)
         )
+    elif b.lanes.count > 1 and b.target.has_fma:
+        result = _ERROR_FUNCTIONS[function](b, *arguments).value
     elif b.lanes.count > 1:
         raise NotParallel(f"math.{function.__name__} has no vector form")
     else:
