@@ -9,6 +9,8 @@ import traceback
 import warnings
 from typing import NamedTuple
 
+import numpy as np
+
 import sot
 from tests.cases.comparison import assert_same
 
@@ -25,7 +27,7 @@ def check(case):
     function = case.function()
     expected = [_observe(function, call) for call in case.calls]
     for backend, calls in (("numpy", case.calls[:2]), ("native", case.calls)):  # A recompile costs as much again.
-        traced = sot.trace(function, backend=backend)
+        traced = sot.trace(function, backend=backend, expand=case.expand)
         for at, (call, want) in enumerate(zip(calls, expected, strict=False)):
             got = _observe(traced, call)
             for aspect in want:
@@ -41,7 +43,8 @@ def _observe(function, call):
     with warnings.catch_warnings(record=True) as caught, contextlib.redirect_stdout(io.StringIO()) as printed:
         warnings.simplefilter("always")
         try:
-            result = function(*arguments.values())
+            with np.errstate(divide=call.errors, invalid=call.errors):
+                result = function(*arguments.values())
         except Exception as error:
             raised = f"{type(error).__name__}: {error}"
     box = arguments.pop("box")

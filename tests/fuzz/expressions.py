@@ -40,6 +40,7 @@ def widest(*terms, at_least="b"):
 class Expressions:
     def __init__(self, rng, variables, is_large):
         self.rng, self.variables, self.is_large = rng, variables, is_large
+        self.is_plain = rng.random() < 0.45  # Stencils and nests, with little that could raise.
         self.counters = []  # The name and the axis of each loop around the present statement.
 
     def chance(self, probability):
@@ -79,6 +80,8 @@ class Expressions:
                 f"{i} // 2",
                 f"min({i} + 1, {axis} - 1)",
             ]
+            if self.is_plain:
+                return self.rng.choice(rare[:4]) if self.chance(0.15) else i
             rare += [f"{table}[{name}]" for name in others] * 2 + [f"{i} + 1"] * self.chance(0.3)
             return self.rng.choice(rare) if self.chance(0.3) else i
         return self.pick("0", "0", "-1", f"{axis} // 2", f"z % {axis}")
@@ -106,11 +109,17 @@ class Expressions:
             text += f"[{', '.join(':' if axis in kept else 'None' for axis in wanted)}]"
         return text
 
+    def candidates(self):
+        """The variables in a random order, which favours the latest and those that the loops around walk along."""
+        looped = {axis for _, axis in self.counters}
+        walked = [x for x in self.variables if looped and looped <= {dim.axis for dim in x.shape}]
+        weighted = self.variables + self.variables[-3:] * 2 + walked * (12 if self.is_plain else 1)
+        return self.rng.sample(weighted, len(weighted))
+
     def leaf(self, shape, broadcasts=False):
         if (broadcasts or not shape) and self.chance(0.2):
             return self.constant()
-        recent = self.variables + self.variables[-3:] * 2
-        for variable in self.rng.sample(recent, len(recent)):
+        for variable in self.candidates():
             if text := self.view(variable, shape, broadcasts):
                 return Term(text, variable.kind)
         raise AssertionError(f"t has a view of every shape, but not {shape}")
@@ -125,6 +134,7 @@ class Expressions:
             return self.narrowed(self.leaf(shape, broadcasts), at_most, shape)
         makers = [self.arithmetic] * 5 + [self.unary, self.unary, self.choice, self.bitwise, self.condition]
         makers += [self.reduction] + ([self.rearranged, self.gather, self.product] if shape else [self.scalar] * 2)
+        makers = [self.arithmetic] if self.is_plain and self.chance(0.6) else makers
         return self.narrowed(self.rng.choice(makers)(shape, depth - 1), at_most, shape)
 
     def narrowed(self, x, at_most, shape):
@@ -206,6 +216,8 @@ class Expressions:
         forms = [Term(f"{exact}.sum({where})", widest(x, at_least="i"))] * 3
         forms += [Term(f"({x}.{self.pick('max', 'min')}({where}) + 0)", widest(x, at_least="i"))] * 2
         forms += [Term(f"{x}.{self.pick('any', 'all')}({where})", "b"), Term(f"snap({x}).mean({where})", "f")]
+        if shape:
+            forms += [Term(f"snap({x}).sum({where}, keepdims=True).squeeze({where})", "f")]
         if len(axes) == 1 or not shape:
             forms += [Term(f"{x}.{self.pick('argmax', 'argmin')}({where})", "i")]
         if not shape:
@@ -218,6 +230,8 @@ class Expressions:
             return self.arithmetic(shape, depth)
         inner = self.dim(self.rng.choice(spare))
         x, y = self.term((shape[0], inner), depth, "f"), self.term((inner, *shape[1:]), depth, "f")
+        if self.chance(0.25):
+            return Term(f"(np.einsum('ij,j...->i...', snap({x}), snap({y})) + 0).copy()", "f")
         return Term(f"(snap({x}) @ snap({y}) + 0)", "f")
 
     def rearranged(self, shape, depth):
@@ -248,5 +262,9 @@ class Expressions:
     def gather(self, shape, depth):
         if not (found := self.indices(shape)):
             return self.arithmetic(shape, depth)
+        if len(shape) == 1 and self.chance(0.3):
+            weights, length = self.term(shape, depth, "f"), found[1][0].axis
+            counts = f"np.bincount({found[0]} % {length}, {weights}, {length})"
+            return Term(f"{counts}[{found[0]}]", "f")
         x = self.term(found[1], depth)
         return Term(f"{x}[{found[0]}]", x.kind)

@@ -19,6 +19,7 @@ _DTYPES = {
     "c": ["c16", "c8"],
 }
 _LAYOUTS = ["C"] * 6 + ["F", "F", "reversed", "stepped", "padded"]
+_RARE_LAYOUTS = ["unaligned", "read-only"]
 _ALIASES = [("b", "a"), ("b", "a[::-1]"), ("w", "u"), ("w", "u[::-1]"), ("u", "a[:, 0]"), ("v", "a[-1]")]
 _SMALL_EXTENTS = [1, 2, 3, 3, 4, 5, 7, 8, 9, 16, 17, 31, 32, 33, 37, 40]
 _LARGE_EXTENTS = [*_SMALL_EXTENTS, 63, 64, 65, 100, 129, 257, 700, 1500, 4099]
@@ -41,6 +42,7 @@ class Call:
     layouts: dict[str, str]  # C order, for a name that is missing.
     aliases: dict[str, str]
     is_wild: bool  # Whether it has special values and indices out of range.
+    errors: str = "warn"  # How NumPy treats division by zero and invalid values.
 
     def arguments(self):
         rng = np.random.default_rng(self.seed)
@@ -59,6 +61,7 @@ class Call:
             values = self._values(shape, dtype, rng)
         with np.errstate(all="ignore"):
             array[...] = values
+        array.flags.writeable = self.layouts.get(name) != "read-only"
         return array
 
     def _values(self, shape, dtype, rng):
@@ -84,6 +87,8 @@ def _laid_out(shape, dtype, layout, at_end):
             return fenced(shape, dtype, at_end)[..., ::-1]
         case "stepped":
             return fenced([*outer, max(2 * last - 1, 0)], dtype, at_end)[..., ::2]
+        case "unaligned":
+            return fenced([math.prod(shape) * dtype.itemsize + 1], "u1", False)[1:].view(dtype).reshape(shape)
         case "padded":
             return fenced([*outer, last + 3], dtype, at_end)[..., 3:]
     return fenced(shape, dtype, at_end)
@@ -109,6 +114,8 @@ def random_calls(rng, kinds, is_large):
             {"extents": {axis: extent + rng.randrange(9) * (extent > 32) for axis, extent in first.extents.items()}},
             {"extents": first.extents | {rng.choice("nmk"): rng.choice([0, 1])}},
             {"layouts": {name: rng.choice(_LAYOUTS) for name in AXES}},
+            {"layouts": layouts | {rng.choice("abtuv"): rng.choice(_RARE_LAYOUTS)}},
+            {"errors": rng.choice(["raise", "ignore"]), "is_wild": True},
             {"aliases": aliases},
             {"aliases": aliases},
         ]

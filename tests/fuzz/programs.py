@@ -31,6 +31,7 @@ def evens(stop):
 class Case:
     source: str  # Defines `f`, after the prelude.
     calls: list[inputs.Call]
+    expand: tuple[int, ...] | None = None
 
     def function(self):
         scope = {"__name__": "generated"}
@@ -45,7 +46,8 @@ def generate(seed):
     writer = _Statements(rng, variables, is_large)
     body = ["n, m, k = t.shape", *writer.start(), *writer.statements(rng.randint(1, 5)), writer.result()]
     source = "\n".join([f"def f({', '.join(PARAMETERS)}):", *_indented(body)])
-    return Case(source, inputs.random_calls(rng, kinds, is_large))
+    expand = rng.choice([None] * 6 + [(), (2, 3), (3, 2, 2)])
+    return Case(source, inputs.random_calls(rng, kinds, is_large), expand)
 
 
 def _indented(lines):
@@ -56,7 +58,7 @@ class _Statements(Expressions):
     def __init__(self, rng, variables, is_large):
         super().__init__(rng, variables, is_large)
         self.names = self.depth = 0
-        self.scalar_share = rng.choice([0.1, 0.5, 0.9])
+        self.scalar_share = rng.choice([0, 1] if self.is_plain else [0.1, 0.5, 0.9])
 
     def fresh(self, prefix):
         self.names += 1
@@ -83,14 +85,58 @@ class _Statements(Expressions):
         return [header, *_indented(body)]
 
     def statement(self):
+        if self.is_plain:
+            return self.plain_statement()
         makers = [self.define] * 5 + [self.store] * 7 + [self.rebind] * 4
-        makers += [self.masked, self.scatter, self.out, self.alias, self.swap]
+        makers += [self.masked, self.scatter, self.out, self.alias, self.swap, self.saved_copy]
         makers += [self.effect, self.closure] if self.chance(0.4) else []
         makers += [self.leave] * 2 if self.counters else []
         if self.depth < 3:
             makers += [self.loop] * (8 if self.depth < 2 else 3) + [self.branch] * 3
             makers += [self.guarded] if self.chance(0.7) else []
         return self.rng.choice(makers)()
+
+    def plain_statement(self):
+        """What sot can run in lanes, in threads or slab by slab, if the accesses allow it."""
+        makers = [self.store] * 4 + [self.define, self.saved_copy]
+        if self.scalar_share and self.counters:
+            makers = [self.store] * 4 + [self.define, self.accumulate, self.accumulate, self.iterate]
+            makers += [self.branch] * 2 * (self.depth < 4)
+        if len(self.counters) < 2 + self.scalar_share:
+            makers += [self.loop] * (12 if self.scalar_share and len(self.counters) < 2 else 3)
+        return self.rng.choice(makers)()
+
+    def accumulate(self):
+        """An inner loop that carries a value, which the outer iteration then stores."""
+        if not (spare := self.free_loop_axes()):
+            return self.store()
+        i, axis, name, (target, kind) = self.fresh("i"), self.rng.choice(spare), self.fresh("x"), self.place(())
+        lines = [f"{name} = {self.pick(0, 0.0) if kind == 'f' else 0}", f"for {i} in range({axis}):"]
+        self.counters.append((i, axis))
+        lines += [f"    {name} += {self.some_term((), kind)}"]
+        lines += [f"    if {name} > 9:", "        break"] if kind != "c" and self.chance(0.3) else []
+        self.counters.pop()
+        return [*lines, f"{target} = {name}"]
+
+    def iterate(self):
+        """A loop whose length differs from one lane to the next."""
+        name, steps = self.fresh("x"), self.fresh("x")
+        lines = [f"{name}, {steps} = {self.number((), 1, 'f')}, 0", f"while {name} < 20 and {steps} < 6:"]
+        lines += [f"    {name}, {steps} = {name} * 2 + {self.leaf(())}.real, {steps} + 1"]
+        self.variables += [Variable(name, (), "f"), Variable(steps, (), "i")]
+        return [*lines, f"{self.place(())[0]} = {steps}"]
+
+    def saved_copy(self):
+        source, name = self.rng.choice(self.variables[:8]), self.fresh("x")
+        if not {dim.axis for dim in source.shape} <= set(self.free_axes()):
+            return self.store()
+        self.variables.append(source._replace(name=name))
+        shape = tuple(self.dim(dim.axis) for dim in source.shape)
+        target, other = self.view(source, shape), self.view(source, shape)
+        return [f"{name} = {source.name}.copy()", f"{target}[...] = {other} + {self.some_term(shape, source.kind)}"]
+
+    def free_loop_axes(self):
+        return [axis for axis in "nnmmk" if all(axis != looped for _, looped in self.counters)]
 
     def some_shape(self):
         return () if self.chance(self.scalar_share if self.counters else 0.15) else self.shape()
@@ -105,7 +151,7 @@ class _Statements(Expressions):
 
     def place(self, shape):
         """A view to write to, and its kind."""
-        for variable in self.rng.sample(self.variables, len(self.variables)):
+        for variable in self.candidates():
             if variable.shape and variable.is_assignable and (text := self.view(variable, shape)):
                 return text, variable.kind
         raise AssertionError(f"t has a view of every shape, but not {shape}")
@@ -197,14 +243,15 @@ class _Statements(Expressions):
     def guarded(self):
         if self.chance(0.5):
             return self.block(f"with np.errstate({self.pick('all', 'divide', 'invalid')}='ignore'):")
-        lines = self.block("try:") + ["except (IndexError, ArithmeticError, ValueError):", "    count += 100"]
+        lines = [*self.block("try:"), "except (IndexError, ArithmeticError, ValueError):", "    count += 100"]
         return lines + (["finally:", "    count += 1"] if self.chance(0.3) else [])
 
     def loop(self):
-        spare = [axis for axis in "nnmmk" if all(axis != looped for _, looped in self.counters)]
-        i, axis, extra, before = self.fresh("i"), self.rng.choice([*spare, "steps"]), [], []
+        i, axis, extra, before = self.fresh("i"), self.rng.choice([*self.free_loop_axes(), "steps"]), [], []
         if axis == "steps":
             header = f"for {i} in range({self.pick(2, 5, 'z', 'z + 3')}):"
+        elif self.is_plain and self.chance(0.6):
+            header = f"for {i} in range({self.pick('', '', '1, ')}{axis}):"
         elif self.chance(0.1):
             before, header = [f"{i} = -1"], f"while ({i} := {i} + 1) < {axis} - 1:"
         elif self.chance(0.15):
