@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from sot.codegen import abi, boxing, coverage, elements, memory, numbers, scalars, support
-from sot.codegen.context import Context, NotParallel
+from sot.codegen.context import Context, Lanes, NotParallel
 from sot.codegen.exits import Exits, sources_of
 from sot.codegen.fusion import Plan
 from sot.codegen.llvm import I32, I64, PTR, Reg, Variable
@@ -280,7 +280,10 @@ class BlockWriter:
             else self.number(x)
             for x in node.operands
         ]
-        define(b, node.result, scalars.apply(b, node, operands))
+        # What is the same in all lanes must stay a scalar, even on a branch. Some lane is always on that branch.
+        with b.changed(lanes=b.lanes if node.result in self.shared.varying else Lanes()):
+            result = scalars.apply(b, node, operands)
+        define(b, node.result, result)
 
     def _load(self, node: Node) -> None:
         root, index = accesses.resolve(node.operands[0], node.detail)

@@ -51,9 +51,7 @@ def call(b: Context, ufunc: Any, dtypes: Sequence[np.dtype], arguments: Sequence
         steps.append(dtype.itemsize if count == lanes else 0)
         if at < len(arguments):
             memory.store_packed(b, arguments[at], dtype, buffer, count)
-    name = f"{ufunc.__name__}.{len(b.objects) if loop not in b.objects else b.objects.index(loop)}"
-    if loop not in b.objects:
-        b.objects.append(loop)
+    name = f"{ufunc.__name__}.{''.join(dtype.char for dtype in dtypes)}"  # `abi.inner_loop` keeps the loop alive.
     if ufunc not in _KEEP_FLAGS:
         support.stash_flags(b, b.frame, -1)
     auxiliary: Reg = b.address(f"auxiliary.{name}", loop.auxiliary) if loop.auxiliary else support.null(b)

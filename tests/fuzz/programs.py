@@ -44,7 +44,7 @@ def generate(seed):
     kinds, is_large = inputs.random_kinds(rng), rng.random() < 0.4
     variables = [Variable(name, tuple(map(Dim, axes)), kinds[name], name not in INDEXED) for name, axes in AXES.items()]
     writer = _Statements(rng, variables, is_large)
-    body = ["n, m, k = t.shape", *writer.start(), *writer.statements(rng.randint(1, 5)), writer.result()]
+    body = ["n, m, k = t.shape", *writer.start(), *writer.statements(rng.randint(1, 2 if writer.is_plain else 5)), writer.result()]
     source = "\n".join([f"def f({', '.join(PARAMETERS)}):", *_indented(body)])
     expand = rng.choice([None] * 6 + [(), (2, 3), (3, 2, 2)])
     return Case(source, inputs.random_calls(rng, kinds, is_large), expand)
@@ -79,7 +79,7 @@ class _Statements(Expressions):
         known = len(self.variables)
         self.variables += extra
         self.depth += 1
-        body = self.statements(self.rng.randint(1, most))
+        body = self.statements(self.rng.randint(1, 2 if self.is_plain else most))
         self.depth -= 1
         del self.variables[known:]
         return [header, *_indented(body)]
@@ -122,7 +122,7 @@ class _Statements(Expressions):
         """A loop whose length differs from one lane to the next."""
         name, steps = self.fresh("x"), self.fresh("x")
         lines = [f"{name}, {steps} = {self.number((), 1, 'f')}, 0", f"while {name} < 20 and {steps} < 6:"]
-        lines += [f"    {name}, {steps} = {name} * 2 + {self.leaf(())}.real, {steps} + 1"]
+        lines += [f"    {name}, {steps} = {name} * 2 + {self.term((), 0, 'f')}, {steps} + 1"]
         self.variables += [Variable(name, (), "f"), Variable(steps, (), "i")]
         return [*lines, f"{self.place(())[0]} = {steps}"]
 

@@ -2,6 +2,7 @@
 
 import ast
 import dataclasses
+import itertools
 import time
 
 
@@ -10,10 +11,10 @@ def shrink(case, fails, seconds):
     while case != before:
         before = case
         for candidates in (_simpler_calls, _fewer_statements, _smaller_expressions):
-            tried = 0  # After a success, go on from the same place.
-            while time.monotonic() < deadline and (left := list(candidates(case))[tried:]):
-                if fails(left[0]):
-                    case = left[0]
+            tried, left = 0, candidates(case)
+            while time.monotonic() < deadline and (smaller := next(left, None)):
+                if fails(smaller):  # Go on from the same place.
+                    case, left = smaller, itertools.islice(candidates(smaller), tried, None)
                 else:
                     tried += 1
     return case

@@ -110,3 +110,29 @@ def test_a_mask_picks_from_short_arrays_of_narrow_elements(whole):
 
     cases = [("u1", 8), ("?", 5), ("i2", 6), ("f4", 40), ("i1", 64), ("f2", 20), ("i2", 100)]
     return [whole(f)(np.arange(n).astype(dtype), ramp(n)) for dtype, n in cases]
+
+
+@differential
+def test_a_value_that_all_lanes_share_is_computed_on_a_branch(whole):
+    def f(a, out, scale):
+        for i in range(len(a)):
+            if a[i] > 0:
+                step = a[0] * 3 if scale > 1 else a[1] + 2
+                for _ in range(3):
+                    step = step * 0.5 + a[2]
+                out[i] = a[i] + step
+
+    a, out = ramp(70), np.zeros(70)
+    whole(f)(a, out, 2.0)
+    return out
+
+
+@differential
+def test_a_kernel_has_both_an_inner_loop_and_an_array_among_its_objects(whole, close):
+    def f(a, n):
+        for i in range(n):
+            if a[i] > 0:
+                rest = a[i:]
+        return np.arctan(rest) + np.arctan(a[0]) + np.float32(2)
+
+    return close(whole(f)(ramp(50), 20))
