@@ -119,11 +119,12 @@ class Op:
             cls.name = name
             Op.registry[name] = cls
 
-    def infer(self, facts: Inference, *operands: Value) -> Type | Sequence[Type]:
+    # Each op names its own operands, which this open signature allows.
+    def infer(self, facts: Inference, *operands: Any, **_: Any) -> Type | Sequence[Type]:
         """The result's type, or one for each result. Raises Unsupported if the op does not fit these operands."""
         raise NotImplementedError
 
-    def python(self, names: Any, *operands: str) -> str:
+    def python(self, names: Any, *operands: Any, **_: Any) -> str:
         """The op's meaning as Python source. `names.of(obj)` names an object that the source needs."""
         raise NotImplementedError
 

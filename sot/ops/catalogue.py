@@ -1,4 +1,7 @@
-"""The NumPy functions that stay in the graph as calls, and what is known of their results."""
+"""The NumPy functions that stay in the graph as calls, always or when their rule declines, and what is known of them.
+
+Each key of a table lists paths under `numpy`.
+"""
 
 from __future__ import annotations
 
@@ -30,15 +33,18 @@ _MUTATES = Entry(fresh=False, effects=NUMPY_CALL | Effect.WRITES)
 _DRAWS = NUMPY_CALL | Effect.PYTHON
 
 _FUNCTIONS: dict[str, Entry] = {
-    "digitize fix i0 interp isin iscomplex isreal sort_complex unwrap fft.fftshift fft.ifftshift": Entry(
-        shapes.like_first
-    ),
+    """angle copy digitize fix i0 interp isin iscomplex isreal nan_to_num roll sinc sort_complex unwrap ndarray.copy
+    fft.fftshift fft.ifftshift linalg.cholesky linalg.inv""": Entry(shapes.like_first),
+    """around asarray_chkfinite ascontiguousarray asfortranarray astype imag real require round ndarray.astype
+    ndarray.round linalg.matrix_power""": Entry(shapes.like_first, fresh=False),
     "sort argsort ndarray.argsort": Entry(shapes.reordered),
     "partition argpartition ndarray.argpartition": Entry(shapes.partitioned),
     "lexsort": Entry(shapes.lexically_sorted),
     "searchsorted ndarray.searchsorted": Entry(shapes.like_second),
     "unique unique_values": Entry(shapes.unique),
-    "median nanmedian nanargmax nanargmin": Entry(shapes.reduced),
+    """argmax argmin max mean median min prod std sum var nanargmax nanargmin nanmax nanmean nanmedian nanmin nanprod
+    nanstd nansum nanvar ndarray.argmax ndarray.argmin ndarray.max ndarray.mean ndarray.min ndarray.prod ndarray.std
+    ndarray.sum ndarray.var""": Entry(shapes.reduced),
     "percentile quantile": Entry(shapes.quantiles),
     "histogram": Entry(shapes.histogram, fresh=False),
     "histogram_bin_edges": Entry(shapes.bin_edges, fresh=False),
@@ -56,8 +62,6 @@ _FUNCTIONS: dict[str, Entry] = {
     "fft.irfftn": Entry(partial(shapes.fourier_n, "operand")),
     "fft.fftfreq": Entry(shapes.sized),
     "fft.rfftfreq": Entry(shapes.half_spectrum),
-    "linalg.inv linalg.cholesky": Entry(shapes.like_first),
-    "linalg.matrix_power": Entry(shapes.like_first, fresh=False),
     "linalg.det linalg.slogdet linalg.cond linalg.matrix_rank": Entry(shapes.per_matrix),
     "linalg.eigvalsh linalg.svdvals": Entry(shapes.spectrum),
     "linalg.eigh": Entry(shapes.eigensystem),
@@ -65,14 +69,13 @@ _FUNCTIONS: dict[str, Entry] = {
     "linalg.solve": Entry(shapes.solution),
     "linalg.qr": Entry(shapes.qr),
     "linalg.svd": Entry(shapes.svd),
-    """allclose argwhere array_equiv bincount block choose compress corrcoef cov cumulative_prod cumulative_sum delete
-    diag_indices diag_indices_from diagflat ediff1d extract indices insert intersect1d isclose kron nancumprod nancumsum
-    packbits polyadd polyfit polysub ravel_multi_index setdiff1d setxor1d tril_indices tril_indices_from triu_indices
+    """argwhere array_equiv bincount block choose compress corrcoef cov cumulative_prod cumulative_sum delete
+    diag_indices diag_indices_from diagflat ediff1d extract insert intersect1d kron may_share_memory packbits polyadd
+    polyfit polysub ravel_multi_index setdiff1d setxor1d shares_memory tril_indices tril_indices_from triu_indices
     triu_indices_from union1d unique_all unique_counts unique_inverse unpackbits unravel_index vander ndarray.choose
-    ndarray.compress linalg.cross linalg.matrix_norm linalg.multi_dot linalg.tensordot linalg.tensorinv
-    linalg.tensorsolve linalg.trace linalg.vecdot linalg.vector_norm may_share_memory shares_memory""": Entry(),
-    """array_split asarray_chkfinite ascontiguousarray asfortranarray atleast_3d broadcast_arrays dsplit histogram2d ix_
-    polyder polyint require rollaxis rot90 trim_zeros unstack vsplit linalg.diagonal linalg.lstsq ndarray.view
+    ndarray.compress linalg.matrix_norm linalg.multi_dot linalg.tensordot linalg.tensorinv linalg.tensorsolve
+    linalg.trace linalg.vecdot linalg.vector_norm""": Entry(),
+    """broadcast_arrays histogram2d polyder polyint rollaxis trim_zeros linalg.diagonal linalg.lstsq ndarray.view
     lib.stride_tricks.as_strided""": _SHARES,
     """frombuffer histogramdd nanpercentile nanquantile poly polydiv polymul real_if_close roots linalg.eig
     linalg.eigvals ndarray.tobytes ndarray.tolist""": Entry(fresh=False, typed=False),

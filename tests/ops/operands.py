@@ -65,8 +65,8 @@ class Operands:
             )
             limits = np.finfo(dtype)
             # What overflows or cancels in a rounded result depends on the order of its terms.
-            special = [np.nan, np.inf, 0.0] + (
-                [] if self.is_rounded else [-np.inf, -0.0, limits.max, limits.smallest_subnormal]
+            special = [self.once("not finite", [np.nan, np.inf]), 0.0] + (
+                [] if self.is_rounded else [np.nan, np.inf, -np.inf, -0.0, limits.max, limits.smallest_subnormal]
             )
         else:
             limits = np.iinfo(dtype)
