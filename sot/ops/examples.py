@@ -7,6 +7,7 @@ sign. So each size that is not known is also tried at the small values that it m
 from __future__ import annotations
 
 import contextlib
+import functools
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
@@ -17,6 +18,7 @@ from sot.graph.ir import Unsupported
 from sot.graph.sizes import Dim
 from sot.graph.types import NUMPY_NUMBERS, OBJECT, PYTHON_NUMBERS, SCALAR_CLASSES, Array, Object, Scalar, Type
 from sot.ops import scalars
+from sot.ops.rules.arguments import class_of
 from sot.ops.symbolic import Stage, Symbolic, leaves, map_leaves
 from sot.ops.warning_filters import own_warnings
 
@@ -26,9 +28,10 @@ _LARGEST_EXAMPLE = 2**22
 _ODD_EXTENTS = (0, 1)
 _ODD_INTS = (-1, 0, 1, 2, 3)
 _FILLS = (1, 0.5, 2)
+_FLAGS = (bool, np.bool_)
 
 
-class _Setting(NamedTuple):
+class Setting(NamedTuple):
     """The value of each size, and of the other numbers."""
 
     sizes: dict[Dim, int]
@@ -38,27 +41,29 @@ class _Setting(NamedTuple):
 class Example(NamedTuple):
     result: Any
     stand_ins: dict[Symbolic, Any]
-    setting: _Setting
+    setting: Setting
 
 
 def find(g: Stage, function: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Example | None:
     """A result whose class, dtype and rank every run of this call will have, unless it raises."""
-    for fix_ints in (False, True):
-
-        def fixed(x: Symbolic, fix_ints: bool = fix_ints) -> Any:
-            cls = getattr(x.value.type, "only", None)
-            return g.constant_if_known(x) if cls in (bool, np.bool_) or (fix_ints and cls is int) else x
-
+    for guards_sizes in (False, True):  # Guards cost recompiles, so they come only if the examples disagree.
+        fixed = functools.partial(_fixed, g, (*_FLAGS, int) if guards_sizes else _FLAGS)
         call = _Call(g, function, map_leaves(fixed, tuple(args)), {k: map_leaves(fixed, v) for k, v in kwargs.items()})
         example = next(filter(None, map(call.run, call.settings())), None)
         if example:
-            others = filter(None, map(call.run, call.variations(example.setting, may_guard=fix_ints)))
+            others = filter(None, map(call.run, call.variations(example.setting, guards_sizes)))
             if all(_kind(other.result) == _kind(example.result) for other in others):
                 return example
     return None
 
 
+def _fixed(g: Stage, classes: tuple[type, ...], x: Symbolic) -> Any:
+    return g.constant_if_known(x) if class_of(g, x) in classes else x
+
+
 class _Call:
+    """One call, which can be made under any Setting."""
+
     def __init__(self, g: Stage, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         self._g, self._function, self._args, self._kwargs = g, function, args, kwargs
         self._operands = list(leaves((*args, *kwargs.values())))
@@ -67,7 +72,7 @@ class _Call:
         self._extents = list(dict.fromkeys(n for n in extents if not isinstance(n, int) or n > _KEPT_EXTENT))
         self._ints = list(dict.fromkeys(t.size for t in types if isinstance(t, Scalar) and t.size is not None))
 
-    def settings(self) -> Iterator[_Setting]:
+    def settings(self) -> Iterator[Setting]:
         """Small values first. The function may relate its sizes in a way that only the real ones satisfy."""
         dims = list(dict.fromkeys([*self._extents, *self._ints]))
         estimates = {dim: sizes.estimate_of(dim) for dim in dims}
@@ -77,10 +82,10 @@ class _Call:
         equal = dict.fromkeys(dims, _STAND_IN) | small
         inside = equal | dict.fromkeys(loose, 1)
         for choice in (distinct, equal, inside, estimates) if dims else ({},):
-            yield from (_Setting(choice, fill) for fill in _FILLS)
+            yield from (Setting(choice, fill) for fill in _FILLS)
 
-    def variations(self, base: _Setting, may_guard: bool) -> Iterator[_Setting]:
-        assume = self._g.builder.assume if may_guard else None
+    def variations(self, base: Setting, guards_sizes: bool) -> Iterator[Setting]:
+        assume = self._g.builder.assume if guards_sizes else None
 
         def may_be(dim: Dim, value: int) -> bool:
             return not (sizes.nonnegative(dim - value - 1, assume) or sizes.nonnegative(value - 1 - dim, assume))
@@ -91,10 +96,10 @@ class _Call:
                 # Also all together, as the function may demand that some are equal.
                 for changed in [[dim] for dim in possible] + ([possible] if possible[1:] else []):
                     yield base._replace(sizes={**base.sizes, **dict.fromkeys(changed, value)})
-        if any(getattr(x.value.type, "only", None) in (bool, np.bool_) for x in self._operands):
+        if any(class_of(self._g, x) in _FLAGS for x in self._operands):
             yield base._replace(fill=0)
 
-    def run(self, setting: _Setting) -> Example | None:
+    def run(self, setting: Setting) -> Example | None:
         # Whatever NumPy raises says only that these stand-ins do not suit the function.
         with contextlib.suppress(Exception), own_warnings("ignore"), np.errstate(all="ignore"):
             stand_ins = {x: _stand_in(x.value.type, setting) for x in self._operands}
@@ -103,7 +108,7 @@ class _Call:
         return None
 
 
-def _stand_in(type_: Type, setting: _Setting) -> Any:
+def _stand_in(type_: Type, setting: Setting) -> Any:
     if isinstance(type_, Array):
         return _array(type_, setting)
     if isinstance(type_, Scalar):
@@ -116,21 +121,26 @@ def _stand_in(type_: Type, setting: _Setting) -> Any:
     raise Unsupported("no stand-in for this object")
 
 
-def _array(type_: Array, setting: _Setting) -> np.ndarray:
+def _array(type_: Array, setting: Setting) -> np.ndarray:
     shape = [setting.sizes.get(extent, extent) for extent in (type_.shape[axis] for axis in type_.order)]
     if sizes.estimate_of(sizes.product(shape)) > _LARGEST_EXAMPLE:
         raise Unsupported("too large for an example")
     array = np.zeros([sizes.estimate_of(extent) for extent in shape], type_.dtype)
     array = array.transpose([type_.order.index(axis) for axis in range(type_.ndim)])
-    if type_.dtype.kind in "biu":
-        array[...] = setting.fill
-    elif type_.dtype.kind in "fc" and setting.fill != 1:
-        array[...] = setting.fill * (np.arange(1, array.size + 1) if array.ndim == 1 and setting.fill > 1 else 1)
-    elif type_.dtype.kind in "fc":
-        array[...] = 1 / max(array.size, 1)  # A distribution.
-    if type_.dtype.kind in "biufc" and array.ndim >= 2 and setting.fill == 1:
-        array[...] = np.eye(*array.shape[-2:])  # Invertible and positive definite.
+    if type_.dtype.kind in "biufc":
+        array[...] = _contents(array, setting.fill)
     return array if type_.is_dense() else _with_gaps(array, type_)
+
+
+def _contents(array: np.ndarray, fill: float) -> Any:
+    """Elements that meet some usual demand: an invertible matrix, a distribution, or an increasing vector."""
+    if fill == 1 and array.ndim >= 2:
+        return np.eye(*array.shape[-2:])
+    if array.dtype.kind in "biu":
+        return fill
+    if fill == 1:
+        return 1 / max(array.size, 1)
+    return fill * np.arange(1, array.size + 1) if array.ndim == 1 and fill > 1 else fill
 
 
 def _with_gaps(array: np.ndarray, type_: Array) -> np.ndarray:

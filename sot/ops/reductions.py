@@ -36,8 +36,9 @@ def neutral_element(ufunc: np.ufunc, dtype: np.dtype) -> Any:
     return low if ufunc in (np.maximum, np.fmax) else high
 
 
-def _accumulator_dtype(facts: Inference, method: Callable[..., Any], source: Array, dtype: np.dtype | None) -> np.dtype:
-    ufunc = method.__self__  # type: ignore[attr-defined]
+def _accumulator_dtype(facts: Inference, method: Any, source: Array, dtype: np.dtype | None) -> np.dtype:
+    """The dtype in which `method`, a ufunc's `reduce` or `accumulate`, works."""
+    ufunc = method.__self__
     if ufunc not in COMBINERS or not inference.is_numeric(source.dtype):
         raise Unsupported("not a numeric reduction")
     if dtype is not None:

@@ -17,15 +17,13 @@ from sot.graph.builder import Inference
 from sot.graph.ir import Constant, Effect, Op, Unsupported, Value
 from sot.graph.sizes import Dim, Symbol
 from sot.graph.types import BOOL, PYTHON_NUMBERS, SCALAR_CLASSES, UNBOUND, NoneType, Scalar, Type, Unbound, integer
-from sot.ops.spelling import COMPARISONS, spell, ufunc_of
+from sot.ops.spelling import CLIP, COMPARISONS, spell, ufunc_of
 from sot.ops.warning_filters import own_warnings
 
-QUIET_UFUNCS = frozenset(
-    getattr(np, name)
-    for name in """less less_equal greater greater_equal equal not_equal logical_and logical_or logical_xor logical_not
+_QUIET = """less less_equal greater greater_equal equal not_equal logical_and logical_or logical_xor logical_not
     bitwise_and bitwise_or bitwise_xor invert left_shift right_shift negative positive absolute fabs sign copysign
-    conjugate maximum minimum fmax fmin isnan isinf isfinite signbit floor ceil trunc rint where""".split()  # noqa: SIM905
-) | {np._core.umath.clip}  # type: ignore[attr-defined]
+    conjugate maximum minimum fmax fmin isnan isinf isfinite signbit floor ceil trunc rint where"""
+QUIET_UFUNCS = frozenset([CLIP, *(getattr(np, name) for name in _QUIET.split())])
 _TOTAL = frozenset(
     [
         *COMPARISONS,

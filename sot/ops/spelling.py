@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+CLIP: np.ufunc = np._core.umath.clip  # type: ignore[attr-defined]
+
 
 class Operator(NamedTuple):
     template: str
@@ -40,8 +42,9 @@ OPERATORS: dict[Any, Operator] = {
 }
 COMPARISONS = (operator.lt, operator.le, operator.gt, operator.ge, operator.eq, operator.ne)
 PLAIN_OF_IN_PLACE: dict[Any, Any] = {
-    getattr(operator, "i" + name.rstrip("_")): getattr(operator, name)
-    for name in "add sub mul truediv floordiv mod pow lshift rshift and_ or_ xor matmul".split()  # noqa: SIM905
+    getattr(operator, "i" + function.__name__.rstrip("_")): function
+    for function in (*OPERATORS, operator.matmul)
+    if function not in (*COMPARISONS, operator.neg, operator.pos, operator.invert, abs)
 }
 _TEMPLATES: dict[Any, str] = {
     **{function: known.template for function, known in OPERATORS.items()},

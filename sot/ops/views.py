@@ -236,12 +236,13 @@ class Unflatten(View, name="unflatten"):
         source = array.array
         shape = _reshaped(facts, source, extents)
         steps: list[tuple[int | None, Dim]] = []
-        axes, step = [axis for axis in range(source.ndim) if source.shape[axis] != 1], 1
+        axes = [axis for axis in range(source.ndim) if source.shape[axis] != 1]
+        step: Dim = 1
         for extent in reversed(shape):
             if extent != 1 and not axes:
                 raise Unsupported("merges axes")
             steps.append((None, 0) if extent == 1 else (axes[-1], step))
-            step = step * extent  # type: ignore[assignment]
+            step = step * extent
             if extent != 1 and facts.proves_equal(step, source.shape[axes[-1]]):
                 axes.pop()
                 step = 1

@@ -35,7 +35,7 @@ Operators, in-place operators and ufuncs fuse for bool, integer, float16/32/64 a
 
 | Method | Fused for |
 |---|---|
-| `.reduce`, `.accumulate` | `add`, `multiply`, `maximum`, `minimum`, `fmax`, `fmin`, and the logical and bitwise ufuncs |
+| `.reduce`, `.accumulate` | `add`, `multiply`, `maximum`, `minimum`, `fmax`, `fmin`, the logical and bitwise ufuncs |
 | `.outer` | any binary ufunc |
 | `.at` | a binary ufunc, in the order of the indices |
 | `.reduceat` | none; it is called |

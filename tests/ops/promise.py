@@ -163,7 +163,7 @@ def check(row, backend):
         )
         for makers in calls:
             hypothesis.note(f"{row.source}, with {mode} {errors}: {_described(makers)}")
-            with mock.patch.object(kernels, "_SCALAR_NODES_WORTH_A_KERNEL", 0):  # Or one small op would get none.
+            with mock.patch.object(kernels, "_GAIN_WORTH_A_KERNEL", 0):  # Or one small op would get none.
                 compare(row, plain, traced, makers, errors)
             if backend == "numpy":
                 with mock.patch.object(pipeline, "run", audit.instrument):

@@ -46,4 +46,6 @@ def test_the_ufuncs_of_scipy_are_captured(backend):
     def f(x):
         return special.erf(x) * special.gammaln(x) + special.jv(1, x)
 
-    np.testing.assert_array_equal(sot.trace(f, backend=backend, fullgraph=True)(x), f(x))
+    traced = sot.trace(f, backend=backend, fullgraph=True)
+    np.testing.assert_array_equal(traced(x), f(x))
+    assert sot.stats(traced).kernels == (backend == "native")

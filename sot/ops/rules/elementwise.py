@@ -20,9 +20,9 @@ from sot.ops.rules.arguments import (
     operand,
     promoted,
 )
+from sot.ops.spelling import CLIP
 from sot.ops.symbolic import Stage, Symbolic, is_array, is_scalar, rule, rule_for_each
 
-_CLIP = np._core.umath.clip  # type: ignore[attr-defined]
 _ABSENT: Any = object()
 _EXACT_POWERS_OF_TEN = 22
 _LONGEST_POLYNOMIAL = 32
@@ -64,7 +64,7 @@ def clip(g: Stage, a: Any, min: Any = None, max: Any = None, out: Any = None) ->
     need(low is not None or high is not None)
     if low is None or high is None:
         return g.call(np.minimum if low is None else np.maximum, a, high if low is None else low, out=out)
-    return g.call(_CLIP, a, low, high, out=out)
+    return g.call(CLIP, a, low, high, out=out)
 
 
 def _reachable(g: Stage, dtype: np.dtype, bound: Any, side: str) -> Any:
