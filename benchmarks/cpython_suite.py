@@ -15,6 +15,7 @@ import importlib
 import io
 import logging
 import multiprocessing
+import re
 import statistics
 import sys
 import unittest
@@ -24,6 +25,7 @@ from types import CodeType, FrameType
 from typing import Any
 
 import sot
+from sot.compiler import Compiler
 from sot.frontend.emitter import is_continuation
 
 MODULES = [
@@ -32,8 +34,14 @@ MODULES = [
 ]  # fmt: skip
 SECONDS_PER_TEST = 10
 
-# What sot does not promise: when an object is freed, and which frames are on the stack.
-SET_ASIDE: dict[str, str] = {}
+# Tests of what sot does not promise. They are run all the same, and counted apart if they differ.
+SET_ASIDE = {
+    "reference counts": r"test_(ref_counting_behavior|tuple_reuse|bug1229429|3611)$",
+    "frame introspection": r"TestTracing|PEP626Tests|TestTracebackType.test_attrs|test_name_error_suggestions"
+    r"|test_exception_locations|testExceptionLocation",
+    "replacing builtins that sot uses": r"test_reduce_mutating_builtins_iter|test_envar_good_path_builtin",
+    "a recursion limit of ten frames": r"test_recursion_in_except_handler",
+}
 
 
 @dataclasses.dataclass
@@ -54,6 +62,17 @@ class InstructionCounter:
 
     def __enter__(self) -> InstructionCounter:
         sys._getframe().f_trace_opcodes = True  # Python 3.12 looks for this before tracing starts.
+        compile_variant = Compiler.variant_for
+
+        def unwatched(*args: Any) -> Any:  # Compiling runs none of the file's code, and is slow to watch.
+            watcher = sys.gettrace()
+            sys.settrace(None)
+            try:
+                return compile_variant(*args)
+            finally:
+                sys.settrace(watcher)
+
+        Compiler.variant_for = unwatched  # This process ends with the test.
         sys.settrace(self._on_call)
         return self
 
@@ -149,8 +168,9 @@ def main() -> int:
                 continue
             traced = run(case, traced=True)
             tally["run"] += 1
-            if traced.outcome != plain.outcome and case._testMethodName in SET_ASIDE:
-                tally["set aside"] += 1
+            excuse = next((why for why, pattern in SET_ASIDE.items() if re.search(pattern, case.id())), None)
+            if traced.outcome != plain.outcome and excuse:
+                tally[f"differ in {excuse}"] += 1
             elif traced.outcome != plain.outcome or traced.compile_errors:
                 verdict = "differ" if traced.outcome != plain.outcome else "failed to compile"
                 tally[verdict] += 1

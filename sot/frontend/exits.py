@@ -40,6 +40,7 @@ from sot.ops.calls import Call, Pack
 from sot.ops.scalars import Narrow, Surprise
 
 ANYTHING = Effect.PYTHON | Effect.READS | Effect.WRITES | Effect.RAISES
+_MOST_PASSED_ON = 16
 PointFor: TypeAlias = Callable[[Shape, list[dict[str, Any]]], Any]  # Takes the globals of each frame too.
 Action: TypeAlias = list[Value]  # A function and its arguments.
 
@@ -221,6 +222,8 @@ class Exits:
             if variable and not variable.may_be_unbound:
                 is_cell = name in code.co_cellvars + code.co_freevars and t.look(variable).cls is types.CellType
                 (cells if is_cell else plain)[name] = heap.force(t, variable)
+        if len(action) > _MOST_PASSED_ON:  # Or each frame of a deep stack would pass on the locals of all below it.
+            action = [heap.emit(t, functools.partial, operator.call, *action, effects=Effect.NONE)]
         stand_in = emitter.stand_in(code, frame.instruction.line, len(action) - 1, tuple(plain), tuple(cells))
         if not cells:
             return [Constant(types.FunctionType(stand_in, frame.globals)), *action, *plain.values()]

@@ -78,7 +78,7 @@ def traceback_entry(position: Position, following: TracebackType | None) -> Trac
     """An entry for a frame that was only simulated."""
     stand_in = types.FunctionType(emitter.stand_in(position.code, position.line), position.globals)
     # Called from a generator, the frame keeps no link to the program's, which holds the exception in turn.
-    (frame,) = (function(sys._getframe) for function in [stand_in])
+    frame = next(function(sys._getframe) for function in [stand_in])
     return TracebackType(following, frame, frame.f_lasti, position.line)
 
 
@@ -100,7 +100,8 @@ def forget_callers(error: BaseException, count: int) -> None:
     """Shorten the traceback of a call at a break: the exception has yet to pass through `count` of its frames."""
     entry = _after_program(error.__traceback__)
     for _ in range(count):
-        entry = entry and entry.tb_next
+        if entry and emitter.is_emitted(entry.tb_frame.f_code):
+            entry = entry.tb_next
     error.__traceback__ = entry
 
 

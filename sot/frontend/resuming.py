@@ -90,8 +90,8 @@ def restore(t: Trace, shape: Shape, scopes: list[dict[str, Any]]) -> None:
         source = Argument(next(indices), name)
         if may_be_parked:
             t.loader.parking.add(source)
-        if shares_iterators and type(t.examples[source]) is Parked:
-            t.loader.load(source)
+        if shares_iterators:
+            _load_parked(t, Lazy(source))
         return Lazy(source)
 
     for frame_shape, scope in zip(shape.frames, scopes, strict=True):
@@ -104,6 +104,12 @@ def restore(t: Trace, shape: Shape, scopes: list[dict[str, Any]]) -> None:
         t.state.frames[-1].deliver(argument("the result of the call"))
     elif shape.awaiting == "error":
         raise_error(t, argument("the exception"), again=True)
+
+
+def _load_parked(t: Trace, variable: Variable) -> None:
+    if type(variable) is Lazy and type(t.examples[variable.source]) is Parked:
+        for field in heap.fields(t, t.expect(variable, IteratorVariable)).values():
+            _load_parked(t, field)
 
 
 def _restore_frame(t: Trace, shape: FrameShape, scope: dict[str, Any], argument: Callable[[str, bool], Lazy]) -> Frame:

@@ -121,7 +121,11 @@ def test_a_predicate_that_breaks_keeps_its_filter_in_step():
         print(value)
         return value % 2
 
-    agree(lambda n: [(i, v) for i, v in enumerate(filter(is_odd, range(n)))], (9,))
+    def f(n, log):
+        for at, value in enumerate(filter(is_odd, range(n))):
+            log.append((at, value))
+
+    agree(f, (9, []))
 
 
 def test_a_generator_that_yields_while_handling_keeps_its_exception_to_itself():

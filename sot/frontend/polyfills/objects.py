@@ -40,10 +40,12 @@ def attribute_or(attempt: Any, fallback: Any, owner: Any, name: str, *default: A
             if fallback is None:
                 raise
         return fallback(owner, name)
-    except AttributeError:
-        if not default:
-            raise
-    return default[0]
+    except AttributeError as error:
+        if default:
+            return default[0]
+        if error.name is None and error.obj is None:
+            error.name, error.obj = name, owner
+        raise
 
 
 @polyfill(hasattr)

@@ -62,7 +62,7 @@ _BUILTIN_CLASS_METHODS: dict[tuple[type, str], Any] = {
 # For each slot of an exception: its value until it is set, and the classes that it accepts.
 _ERROR_SLOTS: dict[str, tuple[Variable, Any]] = {
     "args": (ABSENT, tuple),
-    "value": (NONE, object),
+    **dict.fromkeys(("value", "name", "obj"), (NONE, object)),
     "__traceback__": (NONE, types.TracebackType | None),
     "__cause__": (NONE, BaseException | None),
     "__context__": (NONE, BaseException | None),
@@ -95,7 +95,7 @@ def _getattr(t: Trace, owner: Variable, name: Variable, default: Variable | None
     found = call_special(t, hook, owner, name) if hook else _find(t, owner, text)
     fallback = user_method(t, owner, "__getattr__") if found is ABSENT or isinstance(found, TailCall) else None
     if fallback and found is ABSENT:
-        found, fallback = call_special(t, fallback, owner, name), None
+        found, fallback = call_special(t, fallback, owner, name), NONE
     if isinstance(found, TailCall) and (fallback or default):
         attempt = heap.new_partial(t, found.function, *found.args)
         return t.call(objects.attribute_or, attempt, fallback or NONE, owner, name, *filter(None, [default]))
@@ -283,7 +283,7 @@ def _bind_builtin(t: Trace, attribute: Const, owner: Variable | None, cls: type,
 
 
 def _is_error_slot(descriptor: Any) -> bool:
-    return getattr(descriptor, "__objclass__", None) in (BaseException, StopIteration)
+    return getattr(descriptor, "__objclass__", None) in (BaseException, StopIteration, AttributeError)
 
 
 def _is_slot(descriptor: Any, name: str) -> bool:
