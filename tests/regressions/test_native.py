@@ -117,22 +117,21 @@ def test_a_value_that_all_lanes_share_is_computed_on_a_branch(whole):
     def f(a, out, scale):
         for i in range(len(a)):
             if a[i] > 0:
-                step = a[0] * 3 if scale > 1 else a[1] + 2
-                for _ in range(3):
-                    step = step * 0.5 + a[2]
+                step = scale * scale if scale > 1 else scale + scale
                 out[i] = a[i] + step
 
     a, out = ramp(70), np.zeros(70)
-    whole(f)(a, out, 2.0)
+    whole(f)(a, out, np.float64(2))
     return out
 
 
 @differential
 def test_a_kernel_has_both_an_inner_loop_and_an_array_among_its_objects(whole, close):
-    def f(a, n):
-        for i in range(n):
-            if a[i] > 0:
-                rest = a[i:]
-        return np.arctan(rest) + np.arctan(a[0]) + np.float32(2)
+    def f(a, log):
+        for i in range(len(a)):
+            log.append(a[i : i + 1])
+            a[i] = np.arcsinh(a[i] * 2 + a[i - 1]) - a[i - 2] * 3
 
-    return close(whole(f)(ramp(50), 20))
+    a = ramp(50)
+    whole(f)(a, [])
+    return close(a)
