@@ -26,6 +26,26 @@ def is_emitted(code: CodeType) -> bool:
     return code.co_varnames[:1] == (_HIDDEN,) or is_continuation(code)
 
 
+class _Place(NamedTuple):
+    filename: str
+    name: str
+    qualname: str
+    first_line: int
+    line: int
+
+
+def _place(code: CodeType, line: int) -> _Place:
+    return _Place(code.co_filename, code.co_name, code.co_qualname, code.co_firstlineno, line)
+
+
+def _posing(code: Bytecode, place: _Place) -> Bytecode:
+    code.filename, code.name, code.qualname, code.first_lineno, line = place
+    for inst in code:
+        if isinstance(inst, Instr):
+            inst.location = InstrLocation(line, line, None, None)
+    return code
+
+
 def stand_in(
     code: CodeType, line: int, arity: int = 0, names: tuple[str, ...] = (), cells: tuple[str, ...] = ()
 ) -> CodeType:
@@ -33,20 +53,11 @@ def stand_in(
 
     Its other arguments are the user's locals, and its closure holds the user's cells.
     """
-    return _stand_in(code.co_filename, code.co_name, code.co_qualname, code.co_firstlineno, line, arity, names, cells)
+    return _stand_in(_place(code, line), arity, names, cells)
 
 
 @functools.lru_cache(maxsize=1024)
-def _stand_in(
-    filename: str,
-    name: str,
-    qualname: str,
-    first_line: int,
-    line: int,
-    arity: int,
-    names: tuple[str, ...],
-    cells: tuple[str, ...],
-) -> CodeType:
+def _stand_in(place: _Place, arity: int, names: tuple[str, ...], cells: tuple[str, ...]) -> CodeType:
     hidden = [_HIDDEN, *(f"{_HIDDEN}{at}" for at in range(arity))]
     loads = [Instr("LOAD_FAST", operand) for operand in hidden]
     loads.insert(decoder.NULL_ABOVE_CALLABLE, Instr("PUSH_NULL"))
@@ -59,13 +70,23 @@ def _stand_in(
         Instr("CALL", arity),
         Instr("RETURN_VALUE"),
     ]
-    for inst in body:
-        inst.location = InstrLocation(line, line, None, None)
-    code = Bytecode(body)
-    code.filename, code.name, code.qualname, code.first_lineno = filename, name, qualname, first_line
+    code = _posing(Bytecode(body), place)
     code.argnames, code.argcount, code.freevars = [*hidden, *names], len(hidden) + len(names), list(cells)
     code.flags = _PLAIN_FLAGS
     return code.to_code()
+
+
+def idle_generator(code: CodeType, line: int) -> CodeType:
+    """Code whose generator, never started, has a frame that looks like one of `code` at one line."""
+    return _idle_generator(_place(code, line))
+
+
+@functools.lru_cache(maxsize=1024)
+def _idle_generator(place: _Place) -> CodeType:
+    def idle() -> Iterator[None]:
+        yield
+
+    return _posing(Bytecode.from_code(idle.__code__), place).to_code()
 
 
 class Entry(NamedTuple):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import operator
-import sys
 import types
 import warnings
 from collections.abc import Callable
@@ -76,10 +75,9 @@ def set_context(error: BaseException, handled: BaseException) -> None:
 
 def traceback_entry(position: Position, following: TracebackType | None) -> TracebackType:
     """An entry for a frame that was only simulated."""
-    stand_in = types.FunctionType(emitter.stand_in(position.code, position.line), position.globals)
-    # Called from a generator, the frame keeps no link to the program's, which holds the exception in turn.
-    frame = next(function(sys._getframe) for function in [stand_in])
-    return TracebackType(following, frame, frame.f_lasti, position.line)
+    # A generator's frame has no link to the program's, which holds the exception in turn.
+    frame = types.FunctionType(emitter.idle_generator(position.code, position.line), position.globals)().gi_frame
+    return TracebackType(following, frame, 0, position.line)
 
 
 def _is_plumbing(entry: TracebackType) -> bool:

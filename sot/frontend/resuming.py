@@ -96,6 +96,7 @@ def restore(t: Trace, shape: Shape, scopes: list[dict[str, Any]]) -> None:
 
     for frame_shape, scope in zip(shape.frames, scopes, strict=True):
         t.state.frames.append(_restore_frame(t, frame_shape, scope, argument))
+        t.state.frames[-1].has_broken = shape.awaiting != "nothing"
     if shape.handling:
         t.state.handled = argument("the exception being handled")
     t.builder.position = t.state.position

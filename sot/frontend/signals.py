@@ -28,7 +28,11 @@ class Reason(enum.Enum):
         "the iterator made by {} is still in use when CPython takes over",
         "finish the generator before the break or the return, or build a list",
     )
-    RECURSION = ("recursion", "how deep {} recurses depends on data", "rewrite the recursion as a loop")
+    RECURSION = (
+        "recursion",
+        "{} recurses to a depth that depends on data, or around a graph break",
+        "rewrite the recursion as a loop",
+    )
     BYTECODE = ("unsupported-syntax", "sot has no model of the instruction {}", "move that statement into a helper")
     TOO_LARGE = ("too-large", "{}", "loop over arrays and ranges rather than over long Python containers")
     REQUESTED = ("requested", "{} was called", "remove the call")

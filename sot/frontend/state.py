@@ -36,6 +36,7 @@ class Frame(Variable):
         self.came_round = False  # At a loop's header, by its back edge.
         self.throwing: Variable | None = None  # An exception to raise as the frame is entered.
         self.branchings = 0  # How many data-dependent branches enclosed the call.
+        self.has_broken = False  # Whether this call was under way at a graph break.
         self.is_library = is_library(scope)
 
     @property

@@ -109,6 +109,14 @@ def test_resuming_a_loop_does_not_read_the_whole_of_a_long_container():
     assert any("dict_keyiterator" in found.reason for found in sot.stats(traced).breaks)
 
 
+def test_recursion_around_a_break_does_not_compile_each_call():
+    def fibonacci(n):
+        print(n)
+        return n if n < 2 else fibonacci(n - 1) + fibonacci(n - 2)
+
+    assert len(segments(agree(fibonacci, (9,)))) < 8
+
+
 def test_an_opaque_iterable_is_consumed_at_a_single_break():
     def f(text):
         return sum(memoryview(text)), list(memoryview(text)), max(memoryview(text))

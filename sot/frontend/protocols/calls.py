@@ -169,7 +169,9 @@ def _call_function(t: Trace, function: FunctionVariable, call: TailCall) -> Vari
 
 def _limit_recursion(t: Trace, code: types.CodeType) -> None:
     callers = [frame for frame in t.state.frames if frame.flow.code is code]
-    if len(t.state.frames) > MAX_FRAMES or (callers and t.lessons.no_recursion):
+    # A function that breaks the graph would need segments of its own at each place in the tree of its calls.
+    keeps_breaking = any(frame.has_broken for frame in callers)
+    if len(t.state.frames) > MAX_FRAMES or keeps_breaking or (callers and t.lessons.no_recursion):
         raise Break(Reason.RECURSION, code.co_qualname)
     if callers and t.branchings > callers[0].branchings:
         if t.lessons.always_guard_branches:
