@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import functools
+import importlib
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,9 +13,15 @@ import numpy as np
 from sot.codegen import abi, elements, inner_loops, target
 from sot.codegen.context import Context
 from sot.codegen.elements import FLOAT16, FLOAT32, Complex, Element
-from sot.codegen.llvm import BITS, F32, F64, Reg, Variable
+from sot.codegen.llvm import BITS, F32, F64, Reg, Variable, all_of, any_of
 
-_CLIP = np._core.umath.clip  # type: ignore[attr-defined]
+_CLIP = importlib.import_module("numpy._core.umath").clip
+_SIMPLE_EXPONENTS = (0, 1, 2, 3, 4, 0.5, -1)
+# NumPy computes these for float16 by way of float32.
+_WIDENED_FOR_HALF = (
+    *(np.add, np.subtract, np.multiply, np.divide, np.sqrt),
+    *(np.negative, np.absolute, np.less, np.greater),
+)
 
 # By ufunc and the dtype kind of its first input. A formula takes the context, that dtype and the elements.
 # It may give None to leave these operands to NumPy's loop.
@@ -29,6 +36,12 @@ def formula(kinds: str, *ufuncs: Any) -> Callable[[Any], Any]:
         return body
 
     return register
+
+
+def _family(kinds: str, names: Mapping[Any, str], body: Callable[..., Element]) -> None:
+    """Register one body for several ufuncs. It also takes `name`, which tells them apart."""
+    for ufunc, name in names.items():
+        formula(kinds, ufunc)(functools.partial(body, name=name))
 
 
 def is_supported(function: Any, dtypes: Sequence[np.dtype]) -> bool:
@@ -61,7 +74,7 @@ def is_inline(function: Any, dtypes: Sequence[np.dtype], last: Any = None) -> bo
 
 
 def is_long(function: Any, dtypes: Sequence[np.dtype], last: Any = None) -> bool:
-    return _key(function, dtypes) in LONG and not (function is np.power and last in (0, 1, 2, 3, 4, 0.5, -1))
+    return _key(function, dtypes) in LONG and not (function is np.power and last in _SIMPLE_EXPONENTS)
 
 
 def compute(b: Context, function: Any, dtypes: Sequence[np.dtype], arguments: Sequence[Element]) -> Element:
@@ -96,16 +109,19 @@ def is_finite(x: Reg) -> Reg:
 
 # Arithmetic
 
-for _ufunc, _integer, _real, _boolean in (
-    (np.add, "add", "fadd", "or"),
-    (np.subtract, "sub", "fsub", "xor"),
-    (np.multiply, "mul", "fmul", "and"),
-):
-    formula("b", _ufunc)(lambda b, dtype, x, y, name=_boolean: b.binary(name, x, y))
-    formula(INTEGERS, _ufunc)(lambda b, dtype, x, y, name=_integer: b.binary(name, x, y))
-    formula("fc", _ufunc)(lambda b, dtype, x, y, name=_real: elements.each(functools.partial(rounded, b, name), x, y))
 
-formula("f", np.divide)(lambda b, dtype, x, y: _divide(b, x, y))
+def _instruction(b: Context, dtype: np.dtype, x: Reg, y: Reg, *, name: str) -> Reg:
+    return b.binary(name, x, y)
+
+
+def _part_by_part(b: Context, dtype: np.dtype, x: Element, y: Element, *, name: str) -> Element:
+    return elements.each(functools.partial(rounded, b, name), x, y)
+
+
+_family("b", {np.add: "or", np.subtract: "xor", np.multiply: "and"}, _instruction)
+_family(INTEGERS, {np.add: "add", np.subtract: "sub", np.multiply: "mul"}, _instruction)
+_family("fc", {np.add: "fadd", np.subtract: "fsub"}, _part_by_part)
+formula("f", np.multiply)(lambda b, dtype, x, y: rounded(b, "fmul", x, y))
 formula("f", np.reciprocal)(lambda b, dtype, x: rounded(b, "fdiv", b.const(1, x.kind), x))
 formula("f", np.sqrt)(lambda b, dtype, x: rounded(b, "sqrt", x))
 formula("iufc", np.square)(lambda b, dtype, x: FORMULAS[np.multiply, dtype.kind](b, dtype, x, x))
@@ -115,15 +131,20 @@ formula("iuf", np.conjugate)(lambda b, dtype, x: x)
 formula("c", np.conjugate)(lambda b, dtype, x: Complex(x.real, -x.imag))
 formula(REALS, np.absolute, np.fabs)(lambda b, dtype, x: x if dtype.kind in "bu" else abs(x))
 formula("f", np.copysign)(lambda b, dtype, x, y: b.intrinsic("copysign", x, y))
-formula("f", np.deg2rad, np.radians)(
-    lambda b, dtype, x: rounded(b, "fmul", x, b.const(dtype.type(np.pi) / dtype.type(180), x.kind))
-)
-formula("f", np.rad2deg, np.degrees)(
-    lambda b, dtype, x: rounded(b, "fmul", x, b.const(dtype.type(180) / dtype.type(np.pi), x.kind))
-)
 
 
-def _divide(b: Context, x: Reg, y: Reg) -> Reg:
+@formula("f", np.deg2rad, np.radians)
+def _radians(b: Context, dtype: np.dtype, x: Reg) -> Reg:
+    return rounded(b, "fmul", x, b.const(dtype.type(np.pi) / dtype.type(180), x.kind))
+
+
+@formula("f", np.rad2deg, np.degrees)
+def _degrees(b: Context, dtype: np.dtype, x: Reg) -> Reg:
+    return rounded(b, "fmul", x, b.const(dtype.type(180) / dtype.type(np.pi), x.kind))
+
+
+@formula("f", np.divide)
+def _divide(b: Context, dtype: np.dtype, x: Reg, y: Reg) -> Reg:
     if y.constant and abs(np.frexp(y.constant)[0]) == 0.5 and 2.0**-100 < abs(y.constant) < 2.0**100:
         return rounded(b, "fmul", x, b.const(1 / y.constant, y.kind))  # Exact, for a power of two.
     return rounded(b, "fdiv", x, y)
@@ -146,11 +167,13 @@ def _sign(b: Context, dtype: np.dtype, x: Reg) -> Reg:
     return b.select(is_nan(x), x, signed) if x.is_float else signed
 
 
-for _ufunc, _name in ((np.floor, "floor"), (np.ceil, "ceil"), (np.trunc, "trunc"), (np.rint, "roundeven")):
-    formula("biu", _ufunc)(lambda b, dtype, x: x)
-    formula("f", _ufunc)(
-        lambda b, dtype, x, name=_name: b.intrinsic(name, x) if b.target.has("sse4.1") or not b.target.is_x86 else None
-    )
+def _whole(b: Context, dtype: np.dtype, x: Reg, *, name: str) -> Reg | None:
+    if not x.is_float:
+        return x
+    return b.intrinsic(name, x) if b.target.has("sse4.1") or not b.target.is_x86 else None
+
+
+_family(REALS, {np.floor: "floor", np.ceil: "ceil", np.trunc: "trunc", np.rint: "roundeven"}, _whole)
 
 
 def divide_integers(b: Context, x: Reg, y: Reg, signed: bool, floor: bool = True) -> tuple[Reg, Reg]:
@@ -232,9 +255,7 @@ def simple_power(b: Context, dtype: np.dtype, x: Reg, y: Reg) -> Reg | None:
         return FORMULAS[np.sqrt if exponent == 0.5 else np.reciprocal, "f"](b, dtype, x)
     if exponent in (0, 1, 2, 3, 4):
         return by_squaring(x, int(exponent), multiply) if exponent else b.const(1, x.kind)
-    if (
-        x.kind == F32 and exponent is not None and exponent in range(-7, 8)
-    ):  # Doubles have the range and digits to spare.
+    if x.kind == F32 and exponent in range(-7, 8):  # Doubles have the range and digits to spare.
         wide = by_squaring(b.convert("fpext", x, F64), abs(int(exponent)), multiply)
         return b.strict_cast("fptrunc", wide if exponent > 0 else rounded(b, "fdiv", b.const(1, F64), wide), F32)
     return None
@@ -247,16 +268,13 @@ def _complex_power(b: Context, dtype: np.dtype, x: Complex, y: Complex) -> Compl
 
 # Bits and logic
 
-for _ufunc, _logical, _name in (
-    (np.bitwise_and, np.logical_and, "and"),
-    (np.bitwise_or, np.logical_or, "or"),
-    (np.bitwise_xor, np.logical_xor, "xor"),
-):
-    formula("biu", _ufunc)(lambda b, dtype, x, y, name=_name: b.binary(name, x, y))
-    formula("biufc", _logical)(
-        lambda b, dtype, x, y, name=_name: b.binary(name, elements.truth(x, dtype), elements.truth(y, dtype))
-    )
 
+def _logical(b: Context, dtype: np.dtype, x: Element, y: Element, *, name: str) -> Reg:
+    return b.binary(name, elements.truth(x, dtype), elements.truth(y, dtype))
+
+
+_family("biu", {np.bitwise_and: "and", np.bitwise_or: "or", np.bitwise_xor: "xor"}, _instruction)
+_family("biufc", {np.logical_and: "and", np.logical_or: "or", np.logical_xor: "xor"}, _logical)
 formula("biu", np.invert)(lambda b, dtype, x: ~x)
 formula("biufc", np.logical_not)(lambda b, dtype, x: ~elements.truth(x, dtype))
 
@@ -280,15 +298,9 @@ def _ordering(b: Context, dtype: np.dtype, x: Reg, y: Reg, *, name: str) -> Reg:
     return b.compare({"f": "o", "i": "s"}.get(dtype.kind, "u") + name, x, y)
 
 
-for _ufunc, _name in ((np.less, "lt"), (np.less_equal, "le"), (np.greater, "gt"), (np.greater_equal, "ge")):
-    formula(REALS, _ufunc)(functools.partial(_ordering, name=_name))
-
-formula("biufc", np.equal)(
-    lambda b, dtype, x, y: functools.reduce(Reg.__and__, map(Reg.eq, elements.parts(x), elements.parts(y)))
-)
-formula("biufc", np.not_equal)(
-    lambda b, dtype, x, y: functools.reduce(Reg.__or__, map(Reg.ne, elements.parts(x), elements.parts(y)))
-)
+_family(REALS, {np.less: "lt", np.less_equal: "le", np.greater: "gt", np.greater_equal: "ge"}, _ordering)
+formula("biufc", np.equal)(lambda b, dtype, x, y: all_of(map(Reg.eq, elements.parts(x), elements.parts(y))))
+formula("biufc", np.not_equal)(lambda b, dtype, x, y: any_of(map(Reg.ne, elements.parts(x), elements.parts(y))))
 
 
 def _extreme(b: Context, dtype: np.dtype, x: Reg, y: Reg, *, name: str, skips_nan: bool) -> Reg:
@@ -299,13 +311,8 @@ def _extreme(b: Context, dtype: np.dtype, x: Reg, y: Reg, *, name: str, skips_na
     return b.select(wins, x, y)
 
 
-for _ufunc, _name, _skips in (
-    (np.maximum, "gt", False),
-    (np.minimum, "lt", False),
-    (np.fmax, "gt", True),
-    (np.fmin, "lt", True),
-):
-    formula(REALS, _ufunc)(functools.partial(_extreme, name=_name, skips_nan=_skips))
+_family(REALS, {np.maximum: "gt", np.minimum: "lt"}, functools.partial(_extreme, skips_nan=False))
+_family(REALS, {np.fmax: "gt", np.fmin: "lt"}, functools.partial(_extreme, skips_nan=True))
 
 
 @formula(REALS, _CLIP)
@@ -318,19 +325,7 @@ def _clip(b: Context, dtype: np.dtype, x: Reg, low: Reg, high: Reg) -> Reg:
 
 formula("biu", np.isnan, np.isinf)(lambda b, dtype, x: b.false())
 formula("biu", np.isfinite)(lambda b, dtype, x: b.true())
-formula("fc", np.isnan)(lambda b, dtype, x: functools.reduce(Reg.__or__, map(is_nan, elements.parts(x))))
+formula("fc", np.isnan)(lambda b, dtype, x: any_of(map(is_nan, elements.parts(x))))
 formula("f", np.isinf)(lambda b, dtype, x: abs(x).eq(np.inf))
-formula("fc", np.isfinite)(lambda b, dtype, x: functools.reduce(Reg.__and__, map(is_finite, elements.parts(x))))
+formula("fc", np.isfinite)(lambda b, dtype, x: all_of(map(is_finite, elements.parts(x))))
 formula("f", np.signbit)(lambda b, dtype, x: bits_of(x) < 0)
-
-_WIDENED_FOR_HALF = (
-    np.add,
-    np.subtract,
-    np.multiply,
-    np.divide,
-    np.sqrt,
-    np.negative,
-    np.absolute,
-    np.less,
-    np.greater,
-)
