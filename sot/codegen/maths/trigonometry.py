@@ -71,6 +71,11 @@ def _from_eighths(eighths: Reg, t: Reg, excess: Reg) -> Reg:
     return line + fma(t, excess, fma(eighths, low, fma(eighths, high, -line) + t))
 
 
+def _from_tangent(eighths: Reg, t: Reg) -> Reg:
+    square = t * t
+    return _from_eighths(eighths, t, square * evaluate(coefficients.ARCTAN, square))
+
+
 @fast_path(np.arctan2)
 def _arctan2(b: Context, y: Reg, x: Reg) -> Outcome:
     largest = 2.0 ** (format_of(x).bias - 1)
@@ -82,16 +87,18 @@ def _arctan2(b: Context, y: Reg, x: Reg) -> Outcome:
     divisor = b.select(is_diagonal, short + long, long)
     t = b.select(is_diagonal, short - long, short) / replaced(divisor, divisor.eq(0))
     eighths = b.select(is_diagonal, 1, b.select(is_steep, like(x, 2), 0))
-    square = t * t
-    angle = _from_eighths(
-        b.select(is_left, 4.0 - eighths, eighths),
-        b.select(is_steep ^ is_left, -t, t),
-        square * evaluate(coefficients.ARCTAN, square),
-    )
+    angle = _from_tangent(b.select(is_left, 4.0 - eighths, eighths), b.select(is_steep ^ is_left, -t, t))
     return Outcome(copysign(angle, y), huge[0] | huge[1])
 
 
-fast_path(np.arctan)(lambda b, x: _arctan2(b, x, like(x, 1)))
+@fast_path(np.arctan)
+def _arctan(b: Context, x: Reg) -> Outcome:
+    a = abs(x)
+    is_flat, is_steep = a < 0.5, a > 2
+    rise = b.select(is_flat, a, b.select(is_steep, -1, a - 1.0))
+    run = replaced(b.select(is_steep, a, a + 1.0), is_flat)
+    eighths = b.select(is_flat, 0, b.select(is_steep, 2, like(x, 1)))
+    return Outcome(copysign(_from_tangent(eighths, rise / run), x))
 
 
 class _Arc(NamedTuple):
