@@ -89,7 +89,7 @@ def cases():
         "log1p": Case(np.log1p, mp.log1p, [uniform(-1, 1), *logarithms]),
         "cbrt": Case(np.cbrt, lambda x: mp.sign(x) * mp.cbrt(abs(x)), [uniform(-9, 9), any_size()]),
         "power": Case(np.power, mp.power, [uniform(0, 9, -9, 9), extreme_powers, whole_exponents]),
-        **{f"power {exponent}": constant_power(exponent) for exponent in (5, 11, 64, -2, -9, 2.375, -1.5, 7.75)},
+        **{f"power {exponent}": constant_power(exponent) for exponent in (3, 4, 5, 11, 64, 99, -2, -9, 2.375, -1.5)},
         "hypot": Case(np.hypot, mp.hypot, planar),
         "arctan": Case(np.arctan, mp.atan, [uniform(-3, 3), any_size()]),
         "arctan2": Case(np.arctan2, mp.atan2, planar),

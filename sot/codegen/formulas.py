@@ -66,11 +66,16 @@ def _key(function: Any, dtypes: Sequence[np.dtype]) -> tuple[Any, str]:
 
 def is_inline(function: Any, dtypes: Sequence[np.dtype], last: Any = None) -> bool:
     """Whether a formula here applies. `last` is the value of the last operand, if that is a constant."""
-    if is_long(function, dtypes, last) and not target.host().has_fma:
+    if is_long(function, dtypes, last) and not long_formula_pays(target.host(), function, last):
         return False
     if function is np.power and dtypes[0].kind == "c":
         return last == 2
     return function is np.where or (_own(function, dtypes) is not None and dtypes[0] != FLOAT16)
+
+
+def long_formula_pays(machine: target.Target, function: Any, last: Any) -> bool:
+    """With AVX-512, NumPy's power has tables in registers, and is the faster unless the exponent is a constant."""
+    return machine.has_fma and not (function is np.power and last is None and machine.has_masks)
 
 
 def is_long(function: Any, dtypes: Sequence[np.dtype], last: Any = None) -> bool:

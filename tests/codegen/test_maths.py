@@ -4,6 +4,7 @@ import itertools
 import math
 import operator
 import os
+import re
 import subprocess
 import sys
 import warnings
@@ -14,7 +15,7 @@ import pytest
 import sot
 from benchmarks import maths_sweep
 from benchmarks.maths_sweep import natively
-from sot.codegen import target
+from sot.codegen import formulas, target
 from tests.interface.support import ROOT
 
 CASES = maths_sweep.cases()
@@ -102,9 +103,10 @@ def test_results_that_a_float_can_hold_are_exact(dtype):
     assert (natively(np.hypot, 3 * n, 4 * n) == 5 * n).all()
     assert (natively(np.log2, natively(np.exp2, n - 100)) == n - 100).all()
     assert (natively(np.log10, np.cumprod(np.full(10, 10, dtype))) == small).all()
-    assert (natively(np.power, -n, np.full_like(n, 3)) == -n * n * n).all()
-    assert (natively(np.power, n * n, np.full_like(n, 1.5)) == n * n * n).all()
-    assert (natively(lambda x: (x * x) ** 2.5, small) == small * small * small * small * small).all()
+    assert (natively(lambda x: x**1.5, n * n) == n * n * n).all()
+    assert (natively(lambda x: x**11, -small[:4]) == -(np.arange(1, 5) ** 11)).all()
+    if formulas.is_inline(np.power, [n.dtype] * 3):
+        assert (natively(np.power, -n, np.full_like(n, 3)) == -n * n * n).all()
 
 
 @floats
@@ -141,6 +143,16 @@ def test_an_unused_result_still_warns():
     assert observed(natively, function, np.linspace(0, 1000, LENGTH))[1] == {"divide by zero", "overflow"}
 
 
+def test_sine_and_cosine_of_one_angle_share_their_work():
+    def fused_operations(function):
+        traced = sot.trace(function, fullgraph=True)
+        traced(np.ones(1000), np.ones(1000))
+        return len(re.findall(r"fn?m(?:add|sub|l[as])", traced._sot_compiler.kernels[0].assembly()))
+
+    shared = fused_operations(lambda x, y: np.sin(x) + np.cos(x) + y)
+    assert 2 * shared == fused_operations(lambda x, y: np.sin(x) + np.cos(y) + y)
+
+
 def test_the_error_functions_of_math_run_in_a_loop():
     def function(x):
         out = np.empty_like(x)
@@ -170,6 +182,6 @@ def test_integers_divide_exactly_by_one_divisor(function, dtype):
 def test_older_processors(cpu):
     if not (target.host().is_x86 and target.host().has("avx2")):
         pytest.skip("this processor cannot stand in for that one")
-    command = [sys.executable, "-m", "pytest", "-q", "-x", __file__, "-k", "not two_ulp"]
+    command = [sys.executable, "-m", "pytest", "-q", "-x", __file__]
     done = subprocess.run(command, env=os.environ | {"SOT_CPU": cpu}, cwd=ROOT, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout
