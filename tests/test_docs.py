@@ -42,3 +42,12 @@ def test_links_lead_to_files(page):
 
 def test_the_readme_lists_every_page():
     assert [page.name for page in PAGES[1:] if page.relative_to(ROOT).as_posix() not in read(PAGES[0])] == []
+
+
+def test_the_architecture_page_shows_real_graphs(tmp_path):
+    text = read(ROOT / "docs" / "architecture.md")
+    (tmp_path / "page.py").write_text(script_of(text), encoding="utf-8")
+    printed = python("page.py", cwd=tmp_path).stdout
+    graphs = re.findall(r"^```text\n(graph\(.*?)^```", text, re.MULTILINE | re.DOTALL)
+    assert graphs and [graph for graph in graphs if graph not in printed] == []
+    assert " = mirror " in printed

@@ -71,9 +71,7 @@ def result_class(function: Callable[..., Any], classes: tuple[type, ...]) -> typ
 
 
 def classes_of(value: Value) -> tuple[type, ...]:
-    if not isinstance(value.type, Scalar):
-        raise Unsupported("not a scalar")
-    return value.type.classes
+    return value.classes
 
 
 @dataclasses.dataclass(frozen=True)
