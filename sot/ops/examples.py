@@ -90,6 +90,8 @@ class _Call:
         def may_be(dim: Dim, value: int) -> bool:
             return not (sizes.nonnegative(dim - value - 1, assume) or sizes.nonnegative(value - 1 - dim, assume))
 
+        if self._extents:  # An extent may decide how many parts the result has.
+            yield base._replace(sizes=base.sizes | {dim: base.sizes[dim] + 1 for dim in self._extents})
         for dims, values in ((self._extents, _ODD_EXTENTS), (self._ints, _ODD_INTS)):
             for value in values:
                 possible = [dim for dim in dims if may_be(dim, value)]

@@ -144,6 +144,10 @@ def test_a_rank_that_depends_on_an_extent_is_not_assumed(backend):
     assert_same_outcome(lambda m, rows: np.cov(m[rows]).ndim, backend, *calls)
 
 
+def test_a_number_of_parts_that_depends_on_an_extent_is_not_assumed(backend):
+    assert_same_outcome(lambda v: len(np.unstack(v)), backend, (np.zeros(100),), (np.zeros(101),))
+
+
 def test_a_histogram_puts_its_own_edges_in_numpys_bins(backend):
     edges = np.linspace(0.1, 0.7, 38)
     samples = np.concatenate([edges, np.nextafter(edges, 0), np.nextafter(edges, 1), [np.nan, np.inf]])
