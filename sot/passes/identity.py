@@ -18,6 +18,7 @@ class Identities:
             keeps = isinstance(node.op, Call) and (not node.op.fresh or node.effects & Effect.PYTHON)
             if keeps or isinstance(node.op, Return | Yield | Loop | Pack | Same):
                 self._held.update(node.operands)
+        self._seen = _with_bases(self._held)
         self.escaping = aliases.all_origins(self._held)
         self.written = aliases.all_origins(value for node in graph.walk() for value in node.op.written(node))
 
@@ -30,4 +31,17 @@ class Identities:
             return value not in self.escaping and value not in self.written
         # For a view, it is the object that counts, and not the memory; unless NumPy may have made it a copy.
         may_be_copy = value.node is not None and Effect.READS in value.node.effects
-        return value not in self._held and not (may_be_copy and self.written & origins)
+        if may_be_copy:
+            return value not in self._seen and self.written.isdisjoint(origins)
+        return value not in self._held
+
+
+def _with_bases(values: set[Value]) -> set[Value]:
+    """The values, and all that they may be views of."""
+    found, pending = set(values), list(values)
+    while pending:
+        if node := pending.pop().node:
+            bases = set(node.op.aliased(node)) - found
+            found |= bases
+            pending += bases
+    return found

@@ -128,3 +128,14 @@ def test_merged_sizes_may_be_used_in_either_order():
           %c = map %a, %a, function=operator.add
           return %c"""
     check_pass(share_common_subexpressions, before, after)
+
+
+def test_reshapes_that_may_be_copies_stay_distinct_under_views_that_escape():
+    graph = """
+        graph(%x: f64[3, 4]F):
+          %a = reshape %x, 12
+          %b = reshape %x, 12
+          %c = subscript %a, 1, None, pattern=(1,)
+          %d = subscript %b, 2, None, pattern=(1,)
+          return %c, %d"""
+    check_unchanged(share_common_subexpressions, graph)
