@@ -10,8 +10,8 @@ from sot.graph.verifier import verify
 from sot.ops.families import Support
 from sot.passes.common_subexpressions import share_common_subexpressions
 from sot.passes.dead_code import remove_dead_code
-from sot.passes.expand_loops import expand_loops
 from sot.passes.destinations import forward_destinations
+from sot.passes.expand_loops import expand_loops
 from sot.passes.invariants import hoist_invariants
 from sot.passes.jamming.legality import Arguments
 from sot.passes.kernels import outline_kernels
