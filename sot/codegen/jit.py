@@ -41,7 +41,10 @@ def _optimised(text: str, target: Target) -> Any:
     options.loop_vectorization = options.slp_vectorization = options.loop_interleaving = False  # sot does these.
     options.loop_unrolling = False
     builder = llvm.create_pass_builder(machine, options)
-    builder.getModulePassManager().run(module, builder)
+    passes = builder.getModulePassManager()
+    passes.run(module, builder)
+    llvm.NewPassManager._dispose(passes)  # llvmlite's own `close` misses this method, and leaks 100 kB.
+    passes.detach()
     return module
 
 
