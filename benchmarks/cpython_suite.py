@@ -38,7 +38,7 @@ SECONDS_PER_TEST = 10
 SET_ASIDE = {
     "reference counts": r"test_(ref_counting_behavior|tuple_reuse|bug1229429|3611)$",
     "frame introspection": r"TestTracing|PEP626Tests|TestTracebackType.test_attrs|test_name_error_suggestions"
-    r"|test_exception_locations|testExceptionLocation",
+    r"|testSettingException|test_exception_locations|testExceptionLocation",
     "replacing builtins that sot uses": r"test_reduce_mutating_builtins_iter|test_envar_good_path_builtin",
     "a recursion limit of ten frames": r"test_recursion_in_except_handler",
 }
@@ -177,7 +177,10 @@ def main() -> int:
                 detail = "".join(traced.compile_errors) or traced.detail or traced.outcome
                 print(f"{verdict}: {case.id()}:", detail if options.v else detail.strip().splitlines()[-1][:150])
             elif not options.no_count:
-                counts.append((run(case, False, counter).instructions, run(case, True, counter).instructions))
+                before, after = run(case, False, counter), run(case, True, counter)
+                # A test that counting upsets is taken as not simulated at all.
+                is_sound = before.outcome == after.outcome == plain.outcome
+                counts.append((before.instructions, after.instructions if is_sound else before.instructions))
     print(f"Python {sys.version.split()[0]}:", ", ".join(f"{count} {what}" for what, count in tally.items()))
     if counts := [(total, min(left, total)) for total, left in counts if total]:
         totals, left_over = zip(*counts, strict=True)
