@@ -27,10 +27,10 @@ from sot.graph.types import Object, Scalar, dense_strides
 from sot.ops import accesses
 from sot.ops.calls import Call, Pack, Refer
 from sot.ops.elementwise import Assign
-from sot.ops.families import Support, View
+from sot.ops.families import Checked, Support, View
 from sot.ops.joins import Vector
 from sot.ops.scalars import Apply, Extent, HasClass, Narrow, Same, Within
-from sot.ops.selection import CountTrue, Indexed
+from sot.ops.selection import CountTrue
 from sot.ops.views import Load, Part, Reinterpretation, Store
 
 _FLAG_BITS = {"divide": abi.DIVIDE, "over": abi.OVERFLOW, "invalid": abi.INVALID}
@@ -174,7 +174,7 @@ class BlockWriter:
             return False
         if isinstance(op, Apply | Load | HasClass | Narrow | Within) and coverage.support_for(node) is Support.NATIVE:
             return self._depends_on_run(node)
-        if isinstance(op, Indexed):  # Its indices are checked before anything is written.
+        if isinstance(op, Checked):  # Its indices are checked before anything is written.
             return any(
                 accesses.root_of(target) not in self._pending for target in self.shared.aliases.written_in(self._run)
             )
@@ -192,8 +192,7 @@ class BlockWriter:
     def _without_flags_of(self, run: list[Node], failure: Callable[[], str]) -> Callable[[], str]:
         """Indices are checked alongside later work, which must not warn if Python then raises before reaching it."""
         b = self.b
-        first = next((at for at, node in enumerate(run) if isinstance(node.op, Indexed)), len(run))
-        if b.activation.is_task or not any(node.effects & Effect.WARNS for node in run[first:]):
+        if b.activation.is_task or not b.checks_python_flags or not any(isinstance(x.op, Checked) for x in run):
             return failure
         support.settle_flags(b, b.frame, self.flags)
 

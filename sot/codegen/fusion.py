@@ -18,7 +18,7 @@ from sot.graph.types import Array, shape_of
 from sot.ops import accesses
 from sot.ops.accesses import Access
 from sot.ops.elementwise import Fill, Iota
-from sot.ops.families import Piecewise, Pointwise, Reduction, Update, stepping
+from sot.ops.families import Checked, Piecewise, Pointwise, Reduction, Update, stepping
 from sot.ops.reductions import Scan
 from sot.ops.scalars import Apply
 from sot.ops.selection import CountTrue, Indexed
@@ -287,8 +287,8 @@ def _coverage(node: Node, operand: Value) -> tuple[bool, bool]:
     if isinstance(op, Fill) and isinstance(operand.type, Array):
         return False, True  # It only lends its shape.
     if isinstance(op, Pointwise):
-        is_source = isinstance(op, Indexed) and operand is node.operands[0]
-        return not is_source, op.reads_once(node, operand)
+        is_table = isinstance(op, Checked) and operand in op.tables(node)
+        return not is_table, not is_table and op.reads_once(node, operand)
     if isinstance(op, Reduction):
         return True, shape == stepping(op.domain(node).shape)
     if isinstance(op, Update):

@@ -20,7 +20,7 @@ from sot.graph.types import Array, Scalar, shape_of
 from sot.ops import accesses, inference
 from sot.ops.accesses import Access, Elsewhere
 from sot.ops.elementwise import Copy, Fill, is_uninitialised
-from sot.ops.families import Index, Piecewise, Pointwise, Reduction, Update, broadcast_index
+from sot.ops.families import Checked, Index, Piecewise, Pointwise, Reduction, Update, broadcast_index
 from sot.ops.inference import BOOL, INT64
 from sot.ops.reductions import Scan, neutral_element
 from sot.ops.scalars import Apply
@@ -72,6 +72,12 @@ class Stage:
 
 def dtype_of(buffer: Value) -> np.dtype:
     return inference.dtype_of(buffer.type)
+
+
+def _indices_always_fit(node: Node, op: Indexed) -> bool:
+    """As when bytes index a table of 256."""
+    pairs = zip(map(dtype_of, op.indices(node)), node.operands[0].array.shape, strict=False)
+    return all(dtype.kind == "u" and sizes.nonnegative(extent - np.iinfo(dtype).max - 1) for dtype, extent in pairs)
 
 
 class Stager:
@@ -246,7 +252,7 @@ class Stager:
 
     def _add(self, node: Node) -> None:
         op = node.op
-        if isinstance(op, Indexed):
+        if isinstance(op, Checked):
             self._check_indices(node, op)
         if node.results and node.result in self._inlined:
             return
@@ -383,15 +389,10 @@ class Stager:
             Stage(axes, [Write(result, following, value)], self._position, ordered=sizes.symbols_of(index[axis]))
         )
 
-    def _check_indices(self, node: Node, op: Indexed) -> None:
+    def _check_indices(self, node: Node, op: Checked) -> None:
         shape = op.index_shape(node)
         test = op.out_of_range(node, self, self._space(shape, range(len(shape)), ())[1][0])
-        dtypes = [dtype_of(index) for index in op.indices(node)]
-        is_safe = all(
-            dtype.kind == "u" and sizes.nonnegative(extent - np.iinfo(dtype).max - 1)
-            for dtype, extent in zip(dtypes, node.operands[0].array.shape, strict=False)
-        )
-        if is_safe or test in self._checked:
+        if test in self._checked or (isinstance(op, Indexed) and _indices_always_fit(node, op)):
             return
         self._checked.add(test)
         fault = self._temporary(BOOL, ())

@@ -55,6 +55,13 @@ class Counter:
         for cursor in self.cursors:
             heap.edit_fields(self.t, cursor, unrolled=Const(True))
 
+    def items_left(self) -> int:
+        """For the shortest of the containers whose length and position are constants; 0 if there is none."""
+        bounds = [[self.t.look(self.fields[cursor][key]) for key in ("length", "position")] for cursor in self.cursors]
+        return min(
+            (n.value - at.value for n, at in bounds if isinstance(n, Const) and isinstance(at, Const)), default=0
+        )
+
     def remaining(self) -> Value:
         """The number of laps, which may be negative for none."""
         t, left = self.t, []

@@ -30,6 +30,7 @@ _SHORT_LIST = 16  # A comprehension up to here keeps track of its items.
 _MOST_UNROLLED_ON_DEMAND = 64
 _MOST_COMPILES_UNROLLING = 6
 _MOST_PEELED = 4
+_MOST_UNROLLED_NODES = 1200
 _MOST_LAPS = 2048
 _MOST_ATTEMPTS = 16
 
@@ -79,6 +80,7 @@ class _Loop:
         self.carried: dict[Location, Type] = {}
         self.counter: Counter | None = None
         self.count: Value | None = None
+        self._items_left = 0  # In a container that is being unrolled.
         self._was_static = False  # Whether the first iteration took one path, whatever the data.
         self._own: frozenset[Symbol] = frozenset()  # The symbols that stand for carried sizes.
         self.is_unrolled = self.site in self.t.lessons.unrolled
@@ -126,7 +128,8 @@ class _Loop:
         frame = self.entry.frames[-1]
         inst = frame.instruction
         counter = Counter.of(self.t, frame.stack[-inst.depth]) if isinstance(inst, ins.Advance) else None
-        self.is_unrolled |= bool(counter and counter.is_unrolled)
+        if counter and counter.is_unrolled:
+            self.is_unrolled, self._items_left = True, counter.items_left()
         if not counter or self.is_unrolled or self.flow.contains(self.header, ins.Yield):
             return
         self.counter, self.count = counter, counter.remaining()
@@ -279,9 +282,21 @@ class _Loop:
         def stop(state: State) -> bool:
             return self._has_left(state) or self.outer_stop(state)
 
+        first = len(self.t.builder.block.nodes)
         paths = explorer.run(explorer.advance(entry, stop, at_header=True), stop)
+        if self._is_too_long(self.t.builder.block.nodes[first:]):
+            for path in filter(self._is_back, paths):  # From there on, one segment serves every lap.
+                path.state.ending = Ending(Exit.PAUSE, None, "the next item of a long container")
         is_short = self._trips is not None and 0 < self._trips <= 2 * _SHORT_LIST
         return self._lapped(paths, static=self.is_unrolled or is_short)
+
+    def _is_too_long(self, lap: list[Node]) -> bool:
+        """Whether unrolling the rest of a loop over a container would take long to compile."""
+        t, left = self.t, self._items_left
+        in_generator = any(frame.owner for frame in self.entry.frames)
+        if left <= _SHORT_LIST or self.explorer.loops or in_generator or t.history.is_exhaustive:
+            return False
+        return left * sum(1 for outer in lap for _ in outer.walk(handlers=False)) > _MOST_UNROLLED_NODES
 
     def _lapped(self, paths: list[Path], static: bool) -> list[Path]:
         """Count an iteration that was not made part of a region, and give up on a loop that never settles."""

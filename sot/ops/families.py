@@ -77,6 +77,21 @@ class Pointwise(Op):
         return stepping(shape_of(operand.type)) == stepping(shape_of(node.result.type))
 
 
+class Checked(Op):
+    """Reads tables at places that depend on data. A kernel looks for faults first, and leaves any to Python."""
+
+    def tables(self, node: Node) -> Sequence[Value]:
+        raise NotImplementedError
+
+    def index_shape(self, node: Node) -> tuple[Dim, ...]:
+        """The space in which to look for faults."""
+        raise NotImplementedError
+
+    def out_of_range(self, node: Node, e: Elements, index: Index) -> Element:
+        """Whether there is a fault at a point of that space."""
+        raise NotImplementedError
+
+
 class Domain(NamedTuple):
     """The space that a reduction runs over. `kept[d]` is the axis behind the result's axis d, if any."""
 

@@ -16,7 +16,7 @@ from sot.graph.ir import Effect, Node, Op, Unsupported, Value
 from sot.graph.sizes import Dim
 from sot.graph.types import Array, Type, integer, shape_of
 from sot.ops import inference
-from sot.ops.families import Element, Elements, Index, Pointwise, broadcast_index
+from sot.ops.families import Checked, Element, Elements, Index, Pointwise, broadcast_index
 from sot.ops.inference import BOOL, INT64
 from sot.ops.spelling import spell, spell_tuple
 
@@ -31,7 +31,7 @@ def renumbered(axes: tuple[int, ...], action: Any, array: np.ndarray, indices: t
 
 
 @dataclasses.dataclass(frozen=True)
-class Indexed(Op):
+class Indexed(Checked):
     """Indexes the leading axes of its first operand with integer arrays, which are its last operands.
 
     The node's detail is the shape of the selection: that of the broadcast indices, then the axes left over.
@@ -40,6 +40,9 @@ class Indexed(Op):
     # The numbers that these axes had in the user's array, if it was transposed to bring them to the front.
     axes: tuple[int, ...] = dataclasses.field(default=(), kw_only=True)
     first_index = 1
+
+    def tables(self, node: Node) -> list[Value]:
+        return node.operands[:1]
 
     def indices(self, node: Node) -> list[Value]:
         return node.operands[self.first_index :]
