@@ -15,8 +15,8 @@ def rows(text, is_rounded=False):
 
 
 UFUNCS = sorted({x.__name__ for x in vars(np).values() if isinstance(x, np.ufunc) and not x.signature})
-_ROUNDED_UFUNCS = """arccos arccosh arcsin arcsinh arctan arctan2 arctanh cbrt cos cosh exp exp2 expm1 float_power
-    hypot log log10 log1p log2 logaddexp logaddexp2 power sin sinh tan tanh"""
+_ROUNDED_UFUNCS = """absolute arccos arccosh arcsin arcsinh arctan arctan2 arctanh cbrt cos cosh exp exp2 expm1
+    float_power hypot log log10 log1p log2 logaddexp logaddexp2 power sin sinh tan tanh"""
 # Which of two zeros these return is left open, as it is for a reduction.
 _EXTREMES = "fmax fmin maximum minimum"
 
@@ -34,7 +34,7 @@ ELEMENTWISE = (
     + - * / // % & |: a $= y; a
     + * / // % < ==: s1 $ s2
     - + ~: $a
-    abs(a)
+    abs(x), abs(a.real)
     divmod(a, y)
     divmod(s1, s2)
     np.add(a, y, out=same)
@@ -69,6 +69,7 @@ ELEMENTWISE = (
 """)
     + rows(
         """
+    abs(a)
     a ** y
     a ** 2, a ** 0.5, a ** -1
     a **= n; a

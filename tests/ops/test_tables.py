@@ -44,8 +44,8 @@ def test_the_ufuncs_of_scipy_are_captured(backend):
     x = np.linspace(0.1, 3, 50)
 
     def f(x):
-        return special.erf(x) * special.gammaln(x) + special.jv(1, x)
+        return special.erf(x), special.gammaln(x) + special.jv(1, x)
 
     traced = sot.trace(f, backend=backend, fullgraph=True)
-    np.testing.assert_array_equal(traced(x), f(x))
+    np.testing.assert_array_max_ulp(traced(x), f(x), 4)  # Each `erf` may be 2 ULP from the true value.
     assert sot.stats(traced).kernels == (backend == "native")
