@@ -89,7 +89,8 @@ def cast(b: Context, x: Element, source: np.dtype, target: np.dtype) -> Element:
             return each(lambda part: cast(b, part, part_dtype(source), part_dtype(target)), x)
         return Complex(cast(b, x, source, part_dtype(target)), b.const(0, kind_of(target)))
     if source == FLOAT16:
-        return cast(b, b.convert("fpext", b.convert("bitcast", x, "half"), F32), FLOAT32, target)
+        # A plain cast also converts whatever else is in the register, and that may be a signalling NaN.
+        return cast(b, b.strict_cast("fpext", b.convert("bitcast", x, "half"), F32), FLOAT32, target)
     if target == FLOAT16:
         single = _rounded_to_odd(b, x) if source == FLOAT64 else cast(b, x, source, FLOAT32)
         return b.convert("bitcast", b.strict_cast("fptrunc", b.harmless(single), "half"), I16)

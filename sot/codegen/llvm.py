@@ -383,7 +383,7 @@ class Emitter:
         return self.intrinsic(f"experimental.constrained.{name}", *operands, extra=extra)
 
     def strict_cast(self, name: str, value: Reg, kind: str) -> Reg:
-        if kind == "half" and value.lanes > _MOST_HALF_LANES:
+        if "half" in (kind, value.kind) and value.lanes > _MOST_HALF_LANES:
             parts = (range(value.lanes // 2), range(value.lanes // 2, value.lanes))
             low, high = (self.strict_cast(name, self.shuffle(value, None, part), kind) for part in parts)
             return self.shuffle(low, high, range(value.lanes))

@@ -116,9 +116,14 @@ def test_a_mask_picks_from_short_arrays_of_narrow_elements(whole):
 def test_a_value_that_all_lanes_share_is_computed_on_a_branch(whole):
     def f(a, out, scale):
         for i in range(len(a)):
-            if a[i] > 0:
-                step = scale * scale if scale > 1 else scale + scale
-                out[i] = a[i] + step
+            x, out[i] = a[i], 0
+            if x > 0:
+                step = x if x > 1 else scale
+                for k in range(len(a)):
+                    step += scale * k
+                    scale_k = scale * k if k > 3 else scale
+                    step += scale_k
+                out[i] = step
 
     a, out = ramp(70), np.zeros(70)
     whole(f)(a, out, np.float64(2))
