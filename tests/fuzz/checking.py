@@ -51,7 +51,7 @@ def _observe(function, call):
     return {
         "fallback": "".join(str(x.message) for x in caught if x.category is sot.CompileWarning),
         "exception": raised,
-        "values": {"result": result, "box": dict(sorted(vars(box).items())), **arguments},
+        "values": {"result": result, "box": vars(box), **arguments},
         "output": printed.getvalue(),
         "warnings": sorted({x.category.__name__ for x in caught}),
     }

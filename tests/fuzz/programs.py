@@ -44,7 +44,12 @@ def generate(seed):
     kinds, is_large = inputs.random_kinds(rng), rng.random() < 0.4
     variables = [Variable(name, tuple(map(Dim, axes)), kinds[name], name not in INDEXED) for name, axes in AXES.items()]
     writer = _Statements(rng, variables, is_large)
-    body = ["n, m, k = t.shape", *writer.start(), *writer.statements(rng.randint(1, 2 if writer.is_plain else 5)), writer.result()]
+    body = [
+        "n, m, k = t.shape",
+        *writer.start(),
+        *writer.statements(rng.randint(1, 2 if writer.is_plain else 5)),
+        writer.result(),
+    ]
     source = "\n".join([f"def f({', '.join(PARAMETERS)}):", *_indented(body)])
     expand = rng.choice([None] * 6 + [(), (2, 3), (3, 2, 2)])
     return Case(source, inputs.random_calls(rng, kinds, is_large), expand)
@@ -66,11 +71,13 @@ class _Statements(Expressions):
 
     def start(self):
         self.variables += [Variable("total", (), "f"), Variable("count", (), "i")]
-        return [f"total, count = {self.pick('0', '0.0', 's')}, 0"]
+        state = "big, kept, rest = 1, None, np.arange(n) * 1.0"
+        return [f"total, count = {self.pick('0', '0.0', 's')}, 0", *([] if self.is_plain else [state])]
 
     def result(self):
         own = [variable.name for variable in self.variables[len(AXES) :]]
-        return f"return {', '.join(self.rng.sample(own, self.rng.randint(1, min(len(own), 3))) + own[-1:])}"
+        state = [] if self.is_plain else ["big", "kept", "rest"]
+        return f"return {', '.join(self.rng.sample(own, self.rng.randint(1, min(len(own), 3))) + own[-1:] + state)}"
 
     def statements(self, count):
         return [line for _ in range(count) for line in self.statement()]
@@ -90,7 +97,8 @@ class _Statements(Expressions):
         makers = [self.define] * 5 + [self.store] * 7 + [self.rebind] * 4
         makers += [self.masked, self.scatter, self.out, self.alias, self.swap, self.saved_copy]
         makers += [self.effect, self.closure] if self.chance(0.4) else []
-        makers += [self.leave] * 2 if self.counters else []
+        makers += [self.leave, self.leave, self.outgrow, self.outgrow] if self.counters else []
+        makers += [self.remember, self.remember, self.resize, self.reinterpret]
         if self.depth < 3:
             makers += [self.loop] * (8 if self.depth < 2 else 3) + [self.branch] * 3
             makers += [self.guarded] if self.chance(0.7) else []
@@ -224,10 +232,43 @@ class _Statements(Expressions):
         where = f", where={self.term(shape, 1, 'b')}" if self.chance(0.3) else ""
         return [f"np.{'add' if widest(x, y) == 'c' else self.pick('add', 'multiply')}({x}, {y}, out={target}{where})"]
 
+    def outgrow(self):
+        """Passes 64 bits after a few iterations, so that Python has to take over in the middle of a loop."""
+        return [f"big = big << {self.pick(1, 7, 22)} if big.bit_length() < 70 else 1"]
+
+    def remember(self):
+        """Keeps a value whose type is not settled until the program runs."""
+        x = self.rng.choice(self.variables[:2] + self._locals())
+        return [
+            f"if kept is {self.pick('None', 'None or ' + self.test(), x.name if x.shape else 'None')}:",
+            f"    kept = {x.name}",
+        ]
+
+    def resize(self):
+        if "n" not in self.free_axes():
+            return self.store()
+        forms = ["rest[1:]", "rest[::-1]", "rest[rest % 3 > 0] + 1", "rest[:-1] + rest[1:] / 4", "rest[::2].copy()"]
+        return [f"rest = {self.pick(*forms, 'np.concatenate([rest[:n], rest[:2]])')}"]
+
+    def reinterpret(self):
+        """Writes through a view that the compiler cannot index like the array itself."""
+        x = self.rng.choice([x for x in self.variables[:8] if x.shape])
+        view = self.pick(f"{x.name}.reshape(-1)", f"{x.name}.ravel()", f"{x.name}.real", f"{x.name}.T.reshape(-1)")
+        return [f"{view}[{self.pick('0', '-1', '1:3', ':9:2')}] = {self.term((), 1, 'b')}"]
+
     def effect(self):
         value = self.some_term((), "f")
         logged = f"box.log.append({self.some_term(() if self.counters else self.shape())})"
-        return [self.pick(f"box.total += {value}", f"box.total = {value}", logged, "print(count)", "sot.graph_break()")]
+        return [
+            self.pick(
+                f"box.total += {value}",
+                f"box.{self.pick('one', 'two')} = {value}",
+                f"box.total = {value}",
+                logged,
+                "print(count)",
+                "sot.graph_break()",
+            )
+        ]
 
     def closure(self):
         name, shape = self.fresh("g"), self.some_shape()
