@@ -213,6 +213,11 @@ class Context(Emitter):
             with self.loop(0, 2) as part:
                 whole_then_rest(self.select(part.eq(0), start, middle), self.select(part.eq(0), middle, stop))
 
+    def charge(self, work: Reg | int) -> None:
+        """Count work done, which brings the next poll nearer."""
+        if self.loop_depth:
+            self.activation.budget.set(self.activation.budget.get() - work)
+
     def spend(self, work: Reg, keeps_memory: bool = True) -> None:
         """Count work done, and every so often let Ctrl-C and other threads in."""
         budget = self.activation.budget

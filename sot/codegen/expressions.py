@@ -93,6 +93,10 @@ class Write:
     subscripts: tuple[tuple[Symbol, Expr, Dim], ...] = ()
     in_order: bool = False  # The combining must not be reassociated.
 
+    def reduces_over(self, symbol: Symbol) -> bool:
+        """Whether the iterations of a loop all combine into the same elements, and may do so in any grouping."""
+        return bool(self.combiner) and not self.in_order and symbol not in self.symbols
+
     @property
     def symbols(self) -> set[Symbol]:
         return {symbol for dim in self.index for symbol in sizes.free_symbols(dim)}

@@ -227,7 +227,8 @@ class Plan:
 
     def _place(self, stage: Stage) -> None:
         """Put a stage into the loops that share the most data with it, at or after the last thing that it needs."""
-        items, path = self.items, []
+        items = self.items
+        path: list[Loop] = []
         roots = {access.root for access in stage.accesses}
 
         def affinity(loop: Loop) -> int:
@@ -248,7 +249,8 @@ class Plan:
         self.paths[stage] = path
 
     def _place_before(self, fill: Stage, user: Stage) -> None:
-        items, path = self.items, []
+        items = self.items
+        path: list[Loop] = []
         for axis, loop in zip(fill.axes, self.paths[user], strict=False):
             if loop.axis != axis or not self._may_share(loop, fill):
                 break

@@ -25,6 +25,7 @@ def describe(plan: Plan, item: Item, lanes: Mapping[Loop, int]) -> str:
         names = [f"({printer.value(x)})" if x in plan.shrunk else printer.value(x) for x in (write.buffer, *reads)]
         action = f"{write.combiner.__name__}=" if write.combiner else "="
         size = f"{len(item.writes)} writes, cost {sum(x.cost for x in item.expressions)}"
-        yield f"{indent}{names[0]} {action} f({', '.join(names[1:])})  # line {item.position and item.position.line}, {size}"
+        line = item.position and item.position.line
+        yield f"{indent}{names[0]} {action} f({', '.join(names[1:])})  # line {line}, {size}"
 
     return "\n".join(lines(item, ""))

@@ -10,9 +10,10 @@ import numpy as np
 from sot.codegen import elements
 from sot.codegen.context import Context, NotParallel
 from sot.codegen.elements import Complex, Element
-from sot.codegen.llvm import I1, I8, I16, Reg
+from sot.codegen.llvm import I1, I8, I16, I64, Reg
 from sot.graph.sizes import Dim
 
+_SMALLEST_REGISTER = 16  # In bytes.
 WIDEST_SHUFFLE = 6  # Elements up to this far apart are loaded together and shuffled.
 
 
@@ -183,3 +184,16 @@ def store(b: Context, block: Block, index: Sequence[Dim], x: Element) -> None:
 def store_interleaved(b: Context, block: Block, first: Reg, columns: Sequence[Reg]) -> None:
     """Store one vector for each place in a group of neighbours, such as RGB, that every lane has one of."""
     _store_spaced(b, block, pointer(b, block, first), columns, len(columns))
+
+
+def store_compressed(b: Context, block: Block, start: Reg, x: Reg, mask: Reg) -> Reg:
+    """Store the lanes in `mask` one after another, and give their number."""
+    mask = b.splat(mask & b.lanes.live if b.lanes.live else mask, b.lanes.count)
+    x = _encode(b, x, mask.lanes)
+    if (lanes := _SMALLEST_REGISTER // block.dtype.itemsize) > mask.lanes:  # LLVM cannot compress less.
+        picks = [min(lane, mask.lanes) for lane in range(lanes)]
+        x, mask = b.shuffle(x, x, picks), b.shuffle(mask, b.splat(b.false(), mask.lanes), picks)
+    packed = b.intrinsic("experimental.vector.compress", x, extra=[b.typed(mask), f"{x.type} poison"])
+    taken = b.intrinsic("ctpop", b.convert("zext", b.mask_bits(mask), I64))
+    b.masked_store(packed, pointer(b, block, start), b.vector(range(mask.lanes), I8) < b.resize(taken, I8))
+    return taken

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 from collections.abc import Callable
 
-from sot.codegen import independence, nests, vectors
+from sot.codegen import chunks, estimates, independence
 from sot.codegen.blocks import BlockWriter
 from sot.codegen.context import NotParallel
 from sot.codegen.llvm import I1, I64, Reg, Variable
@@ -13,18 +14,13 @@ from sot.codegen.numbers import Number
 from sot.codegen.slots import Slots
 from sot.codegen.tiling import Tiling
 from sot.graph import control, sizes
-from sot.graph.control import For, If, Loop, Yield
+from sot.graph.control import For, If, Loop
 from sot.graph.ir import Node, Value
 from sot.graph.sizes import Dim
-from sot.graph.types import Array, shape_of
-from sot.ops import accesses
-from sot.ops.families import View
-from sot.ops.scalars import Apply
 from sot.ops.views import Load, Store
 
-_WHILE_TRIPS = 30
+_HUGE = 1 << 31  # Two of these multiply without overflow.
 _THREADED_WORK = 30_000
-_SHORTEST_VECTOR_LOOP = 4
 
 
 def write_region(outer: BlockWriter, node: Node) -> None:
@@ -55,25 +51,6 @@ def _branch(outer: BlockWriter, node: Node, after: list[Value]) -> None:
             with b.under(mask), b.when(b.any(b.lanes.mask)) if len(node.regions[at].nodes) > 1 else b.scope():  # type: ignore[arg-type]
                 arm(at, mask)
     slots.get(node.results)
-
-
-def _trips(node: Node) -> Dim:
-    return node.operands[0].size if isinstance(node.op, For) else _WHILE_TRIPS
-
-
-def estimated_work(nodes: list[Node]) -> int:
-    """In simple operations."""
-    total = 0
-    for node in nodes:
-        inner = sum(estimated_work(region.nodes) for region in node.regions)
-        if isinstance(node.op, Loop):
-            total += max(sizes.estimate_of(_trips(node)), 1) * inner
-        elif not isinstance(node.op, View):
-            largest = max(
-                (sizes.estimate_of(sizes.product(shape_of(x.type))) for x in (*node.operands, *node.results)), default=1
-            )
-            total += inner + (1 if isinstance(node.op, Load | Store | Yield | If) else 1 + largest // 8)
-    return total
 
 
 class _UserLoop:
@@ -129,36 +106,44 @@ class _UserLoop:
             if b.activation.is_task
             else Tiling.propose(self.node, shared.aliases, is_known_outside, is_independent)
         )
-        each = estimated_work(self.body.nodes)
-        if tiling is None or each * sizes.estimate_of(_trips(self.node)) < _THREADED_WORK:
+        each = estimates.work(self.body.nodes)
+        if tiling is None or each * sizes.estimate_of(estimates.trips(self.node)) < _THREADED_WORK:
             return False
 
-        def slabs(chunk: Reg, chunks: Reg) -> None:
-            start, stop = nests.chunk_bounds(b, chunk, chunks, extent, min(tiling.height, 16))
+        def slabs(start: Reg, stop: Reg) -> None:
             with b.loop(start, stop, tiling.height) as first:
                 tiling.bounds = first, b.intrinsic("smin", first + tiling.height, stop)
                 self._in_order(b.const(0, I64), count)
 
-        def write() -> None:
-            total = b.intrinsic("smin", b.intrinsic("smax", count, 0), 1 << 31) * min(each, 1 << 31)
-            chunks = nests.chunk_count(b, total, (extent + (tiling.height - 1)) / tiling.height, 32)
-            b.share_out(chunks, total, lambda chunk: slabs(chunk, chunks))
-            b.spend(total)
-
         extent, shared.tiling = b.size(tiling.extent), tiling
         try:
-            is_written = self._attempt(write) is None
+            is_written = (
+                self._attempt(
+                    lambda: self._share_out(count, each, extent, min(tiling.height, 16), slabs, tiling.height)
+                )
+                is None
+            )
         finally:
             shared.tiling = None
         if is_written:
             b.remarks.append((self.node.position, "a native loop, run for one slab of its arrays at a time, threaded"))
         return is_written
 
+    def _share_out(
+        self, count: Reg, each: int, extent: Reg, multiple: int, run: Callable[[Reg, Reg], None], least: int = 0
+    ) -> None:
+        """Cut `extent` into chunks of at least `least`, for `count` iterations that each do so much work."""
+        b, least = self.b, least or multiple
+        total = b.intrinsic("smin", b.intrinsic("smax", count, 0), _HUGE) * min(each, _HUGE)
+        number = chunks.count(b, total, (extent + (least - 1)) / least, 2 * chunks.MOST_CHUNKS)
+        b.share_out(number, total, lambda chunk: run(*chunks.bounds(b, chunk, number, extent, multiple)))
+        b.spend(total)
+
     def _independently(self, count: Reg) -> str | None:
         b = self.b
-        lanes = self._lane_count()
-        each = max(estimated_work(self.body.nodes) // max(lanes // 2, 1), 1)
-        trips = _trips(self.node)
+        lanes = estimates.lane_count(self.node, b.target, self.shared.aliases, self.shared.expand is None)
+        each = max(estimates.work(self.body.nodes) // max(lanes // 2, 1), 1)
+        trips = estimates.trips(self.node)
         work = each * sizes.estimate_of(trips)
         threaded = not b.activation.is_task and (
             work >= _THREADED_WORK or (b.loop_depth == 1 and not isinstance(trips, int))
@@ -167,87 +152,21 @@ class _UserLoop:
         def run(start: Reg, stop: Reg, lanes: int) -> None:
             self._side_by_side(start, stop, lanes) if lanes > 1 else self._in_order(start, stop)
 
-        def shared_out(lanes: int) -> None:
-            total = b.intrinsic("smin", b.intrinsic("smax", count, 0), 1 << 31) * min(each, 1 << 31)
-            chunks = nests.chunk_count(b, total, count / lanes, 64)
-            b.share_out(chunks, total, lambda chunk: run(*nests.chunk_bounds(b, chunk, chunks, count, lanes), lanes))
-            b.spend(total)
+        def write(is_threaded: bool, lanes: int) -> None:
+            if is_threaded:
+                self._share_out(count, each, count, lanes, lambda start, stop: run(start, stop, lanes))
+            else:
+                run(b.const(0, I64), count, lanes)
 
         obstacle: str | None = "it is short"
         for is_threaded, width in dict.fromkeys([(threaded, lanes), (False, lanes), (threaded, 1)]):
             if is_threaded or width > 1:
-                obstacle = self._attempt(
-                    lambda: shared_out(width) if is_threaded else run(b.const(0, I64), count, width)
-                )
+                obstacle = self._attempt(functools.partial(write, is_threaded, width))
                 if obstacle is None:
                     ways = [f"in vectors of {width}"] * (width > 1) + ["threaded when large"] * is_threaded
                     b.remarks.append((self.node.position, f"a native loop, {' and '.join(ways)}"))
                     break
         return obstacle
-
-    def _lane_count(self) -> int:
-        """How many iterations to run side by side; 1 if an inner loop does that better, or if it would not pay."""
-        nodes = list(self.body.walk(handlers=False))
-        is_scalar = all(isinstance(x.op, View) or not any(isinstance(v.type, Array) for v in x.results) for x in nodes)
-        if (
-            not is_scalar
-            or any(x.op.written(x) and not isinstance(x.op, Store) for x in nodes)
-            or (self.inner and self.shared.expand is not None)
-        ):
-            return 1
-        if sizes.estimate_of(_trips(self.node)) < _SHORTEST_VECTOR_LOOP and isinstance(_trips(self.node), int):
-            return 1
-        mine = self._scattered_share(self.node)
-        for inner in self.inner:
-            if independence.obstacle(inner, self.shared.aliases) is None and self._scattered_share(inner) <= mine:
-                if sizes.estimate_of(_trips(inner)) >= 2 * _SHORTEST_VECTOR_LOOP:
-                    return 1
-        if mine > 0.5:
-            return 1
-        widths = [x.operands[0].array.dtype.itemsize for x in nodes if isinstance(x.op, Load | Store)]
-        return vectors.lane_count(
-            self.b.target,
-            max([4, *widths]),
-            len(nodes) * 3,
-            _trips(self.node),
-            reduces=False,
-            calls=bool(self.inner) and len(nodes) < 16 and not mine,
-        )
-
-    def _scattered_share(self, loop: Node) -> float:
-        """The share of a loop's work that would be loads and stores of elements that are not neighbours."""
-        symbol, varying = control.counter(loop), independence.varying_values(loop)
-        scattered = total = 0.0
-
-        def visit(nodes: list[Node], weight: float) -> None:
-            nonlocal scattered, total
-            for node in nodes:
-                for region in node.regions:
-                    visit(
-                        region.nodes,
-                        weight * (max(sizes.estimate_of(_trips(node)), 1) if isinstance(node.op, Loop) else 1),
-                    )
-                if isinstance(node.op, Load | Store) and not varying.isdisjoint(
-                    [node.operands[0], *node.operands[1 + isinstance(node.op, Store) :]]
-                ):
-                    root, index = accesses.resolve(node.operands[0], node.detail)
-                    steps = [
-                        (sizes.split(at, symbol)[0], stride)
-                        for at, stride in zip(index, root.array.strides, strict=True)
-                    ]
-                    step = (
-                        sum((None if stride is None else by * stride for by, stride in steps if by != 0), 0)
-                        if all(s is not None or by == 0 for by, s in steps)
-                        else None
-                    )  # type: ignore[misc]
-                    scattered += weight * (step not in (-1, 1, 2, 3, 4))
-                total += weight * (
-                    isinstance(node.op, Load | Store)
-                    or (isinstance(node.op, Apply) and getattr(node.result.type, "only", None) is not int)
-                )
-
-        visit(loop.regions[0].nodes, 1)
-        return scattered / max(total, 1)
 
     def _iteration(self, finish: Callable[[Node], None], failure: Callable[[], str] | None = None) -> None:
         BlockWriter(self.shared, self.body, self.live, self.outer.flags, failure).write(finish)
@@ -265,10 +184,10 @@ class _UserLoop:
             isinstance(x.op, Load | Store) and any(symbol in sizes.symbols_of(at) for at in x.detail)
             for x in self.body.nodes
         )
-        return not walks or estimated_work(self.body.nodes) > 4 * len(list(self.body.walk()))
+        return not walks or estimates.work(self.body.nodes) > 4 * len(list(self.body.walk()))
 
     def _charge(self, trips: Reg) -> None:
-        self.b.activation.budget.set(self.b.activation.budget.get() - trips * len(self.body.nodes))
+        self.b.charge(trips * len(self.body.nodes))
 
     def _in_order(self, start: Reg, stop: Reg | None) -> None:
         b, params = self.b, control.iter_args(self.node)

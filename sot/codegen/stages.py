@@ -311,9 +311,11 @@ class Stager:
             if read.root is not write.buffer:
                 if self.may_alias(read.root, write.buffer):
                     return True
-            elif not (axes and all(self.elsewhere.meet_in_step(write.index, read.index, axis.symbol) for axis in axes)):
-                if not self.elsewhere.never_meet(write.index, read.index):
-                    return True
+                continue
+            meet = functools.partial(self.elsewhere.meet_in_step, write.index, read.index)
+            is_in_step = axes and all(meet(axis.symbol) for axis in axes)
+            if not is_in_step and not self.elsewhere.never_meet(write.index, read.index):
+                return True
         return False
 
     def _reduce(

@@ -18,6 +18,7 @@ from sot.graph.sizes import Dim, Symbol
 from sot.ops.families import Index
 
 MOST_ACCUMULATORS = 512
+LONG_BODY = 1000  # A count of operations for which one register's worth of lanes is enough.
 _HORIZONTAL = 10  # The cost of combining a vector's lanes.
 _LOOP_OVERHEAD = 2
 _LARGE_BODY = 60
@@ -111,7 +112,7 @@ class Vectoriser:
         reduces = any(write.combiner and loop.axis.symbol not in write.symbols for write in writes)
         operations = sum(x.cost * (2 if x.dtype.kind == "c" else 1) for x in body)
         if any(stage.selection for stage in loop.stages) or _strided_accesses(loop, self.offset) > 3:
-            operations = 1000
+            operations = LONG_BODY
         extent = loop.axis.extent
         if len(list(loop.loops())) > 1 and isinstance(extent, int) and extent <= 32 and self.target.has_masks:
             return 1 << (extent - 1).bit_length()  # One step, so that the inner loops' chains overlap.
