@@ -63,6 +63,7 @@ class _Statements(Expressions):
     def __init__(self, rng, variables, is_large):
         super().__init__(rng, variables, is_large)
         self.names = self.depth = 0
+        self.output, self.output_shape = None, ()  # Within `nest`, the one place that is written.
         self.scalar_share = rng.choice([0, 1] if self.is_plain else [0.1, 0.5, 0.9])
 
     def fresh(self, prefix):
@@ -106,13 +107,33 @@ class _Statements(Expressions):
 
     def plain_statement(self):
         """What sot can run in lanes, in threads or slab by slab, if the accesses allow it."""
+        if not self.counters and self.chance(0.6):
+            return self.nest()
         makers = [self.store] * 4 + [self.define, self.saved_copy]
         if self.scalar_share and self.counters:
             makers = [self.store] * 4 + [self.define, self.accumulate, self.accumulate, self.iterate]
             makers += [self.branch] * 2 * (self.depth < 4)
         if len(self.counters) < 2 + self.scalar_share:
-            makers += [self.loop] * (12 if self.scalar_share and len(self.counters) < 2 else 3)
+            makers += [self.loop] * (1 if self.output else 12 if self.scalar_share and len(self.counters) < 2 else 3)
         return self.rng.choice(makers)()
+
+    def nest(self):
+        """Loops over some axes of one array, which write only that array, at the place that their counters name."""
+        array, outside = self.rng.choice(self.variables[:7]), self.variables
+        axes = [dim.axis for dim in array.shape]
+        looped = self.rng.sample(axes, len(axes) if self.scalar_share else max(len(axes) - 1, 1))
+        self.counters = [(self.fresh("i"), axis) for axis in looped]
+        names = {axis: name for name, axis in self.counters}
+        self.output = f"{array.name}[{', '.join(names.get(axis, ':') for axis in axes)}]", array.kind
+        self.output_shape = tuple(Dim(axis) for axis in axes if axis not in looped)
+        is_read = array.name == "t" or self.chance(0.3)
+        self.variables = [x for x in outside if x is not array or is_read]
+        self.variables += [Variable(self.output[0], self.output_shape, array.kind)] * 3
+        lines = [*self.statements(self.pick(0, 1, 2)), *self.store()]
+        for name, axis in reversed(self.counters):
+            lines = [f"for {name} in range({self.pick('', '', '1, ')}{axis}):", *_indented(lines)]
+        self.variables, self.counters, self.output = outside, [], None
+        return lines
 
     def accumulate(self):
         """An inner loop that carries a value, which the outer iteration then stores."""
@@ -136,7 +157,7 @@ class _Statements(Expressions):
 
     def saved_copy(self):
         source, name = self.rng.choice(self.variables[:8]), self.fresh("x")
-        if not {dim.axis for dim in source.shape} <= set(self.free_axes()):
+        if self.output or not {dim.axis for dim in source.shape} <= set(self.free_axes()):
             return self.store()
         self.variables.append(source._replace(name=name))
         shape = tuple(self.dim(dim.axis) for dim in source.shape)
@@ -147,6 +168,8 @@ class _Statements(Expressions):
         return [axis for axis in "nnmmk" if all(axis != looped for _, looped in self.counters)]
 
     def some_shape(self):
+        if self.output:
+            return self.output_shape
         return () if self.chance(self.scalar_share if self.counters else 0.15) else self.shape()
 
     def some_term(self, shape, at_most="c", broadcasts=False):
@@ -159,6 +182,8 @@ class _Statements(Expressions):
 
     def place(self, shape):
         """A view to write to, and its kind."""
+        if self.output and shape == self.output_shape:
+            return self.output
         for variable in self.candidates():
             if variable.shape and variable.is_assignable and (text := self.view(variable, shape)):
                 return text, variable.kind
