@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import functools
 import logging
+import sys
 import time
 import warnings
 from collections.abc import Callable
@@ -25,6 +26,7 @@ from sot.runtime.program import compile_program
 from sot.runtime.threads import compile_lock
 
 RECOMPILE_LIMIT = 24
+_FRAMES_TO_COMPILE = 500  # The compiler's own frames must not count against the user's recursion limit.
 logger = logging.getLogger("sot")
 
 
@@ -118,7 +120,6 @@ class Compiler:
 
     def variant_for(self, point: Point, values: tuple[Any, ...], strict: bool) -> Callable[..., Any]:
         """Compile the code from `point` for these values, and add it to the point's variants."""
-        known = len(point.variants[strict])
         variants = point.variants[strict]
         tried = len(variants)
 
@@ -131,11 +132,12 @@ class Compiler:
         with compile_lock:
             if len(variants) > tried:  # Another thread has compiled one while this thread waited.
                 return try_again
-            if len(point.variants[strict]) > known and point.segments:  # Another thread compiled as this one waited.
-                examples = Examples(values)
-                if all(guard.holds(examples) for guard in point.segments[-1].guards):
-                    return point.variants[strict][0]
-            run, is_last_resort = self._compile(point, values, strict)
+            limit = sys.getrecursionlimit()
+            sys.setrecursionlimit(limit + _FRAMES_TO_COMPILE)
+            try:
+                run, is_last_resort = self._compile(point, values, strict)
+            finally:
+                sys.setrecursionlimit(limit)
             variants.insert(len(variants) if is_last_resort else 0, run)
         return run
 

@@ -1,6 +1,8 @@
 """The decorator: bad input, what it keeps of the function, and the ways to turn it off."""
 
 import inspect
+import sys
+import warnings
 
 import numpy as np
 import pytest
@@ -117,3 +119,16 @@ def test_without_llvmlite_numpy_runs_with_one_warning(tmp_path):
 def test_importing_sot_loads_no_optional_package(tmp_path):
     source = "import sys\nprint(sorted({'dask', 'llvmlite', 'rich', 'sot.reports', 'sot.replay'} & set(sys.modules)))"
     assert output_of(tmp_path, source) == "[]\n"
+
+
+def test_compiling_needs_little_of_the_users_stack():
+    traced = sot.trace(lambda a: a * 2 + 1)
+
+    def with_frames_left(count):
+        return traced(np.ones(3)) if count == 30 else with_frames_left(count - 1)
+
+    limit = sys.getrecursionlimit()
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", sot.CompileWarning)
+        assert with_frames_left(limit - len(inspect.stack(0)) - 30).tolist() == [3, 3, 3]
+    assert (sot.stats(traced).compiles, sys.getrecursionlimit()) == (1, limit)
