@@ -56,7 +56,7 @@ def test_every_construct_survives():
         *(np.add, np.where, np.float32, operator.iadd, math.sqrt, abs, NoneType, IndexError),
         *(Effect.NONE, Effect.READS | Effect.WARNS),
     ],
-    ids=repr,
+    ids=literal,
 )
 def test_literals_survive(value):
     read = LiteralReader(NAMES).value(literal(value))
