@@ -509,7 +509,17 @@ class Emitter:
         where = f"{pointer.type} align {_align(otherwise.kind)} {self.ref(pointer)}"
         return self.raw_intrinsic(name, otherwise.kind, mask.lanes, [where, self.typed(mask), self.typed(otherwise)])
 
+    def _opaque(self, mask: Reg) -> Reg:
+        """The same mask, of which LLVM can know nothing."""
+        bits = self.convert("zext", self.mask_bits(mask), I64)
+        bits = self.emit(f'call i64 asm "", "=r,0"({self.typed(bits)}) nounwind willreturn memory(none)', I64)
+        narrow = self.convert("trunc", bits, f"i{mask.lanes}")
+        return self.emit(f"bitcast {self.typed(narrow)} to {mask.type}", I1, mask.lanes)
+
     def masked_store(self, value: Reg, pointer: Reg, mask: Reg) -> None:
+        if self.target.has_masks and pointer.lanes == 1 and value.kind in (I8, I16, I32):
+            # If LLVM sees that just one lane is on, it forgets to truncate the value, and writes past the element.
+            mask = self._opaque(mask)
         name = f"masked.{'store' if pointer.lanes == 1 else 'scatter'}.{value.mangled}.{pointer.mangled}"
         where = f"{pointer.type} align {_align(value.kind)} {self.ref(pointer)}"
         self.raw_intrinsic(name, "void", 1, [self.typed(value), where, self.typed(mask)])

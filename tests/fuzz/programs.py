@@ -321,7 +321,7 @@ class _Statements(Expressions):
         elif self.chance(0.1):
             before, header = [f"{i} = -1"], f"while ({i} := {i} + 1) < {axis} - 1:"
         elif self.chance(0.15):
-            source = self.rng.choice([x for x in self.variables[: len(AXES)] if x.shape[0].axis == axis])
+            source = self.rng.choice([x for x in self.variables if x.name in AXES and x.shape[0].axis == axis])
             extra = [Variable(self.fresh("x"), source.shape[1:], source.kind, source.is_assignable)]
             header = f"for {i}, {extra[0].name} in {self.pick('enumerate(', f'zip(range({axis}), ')}{source.name}):"
         else:

@@ -140,3 +140,15 @@ def test_a_kernel_has_both_an_inner_loop_and_an_array_among_its_objects(whole, c
     a = ramp(50)
     whole(f)(a, [])
     return close(a)
+
+
+@differential
+def test_a_tail_of_one_narrowed_element_leaves_its_neighbours_alone(whole):
+    def f(wide, narrow):
+        for i in range(len(wide)):
+            narrow[i] = wide[i]
+
+    rooms = [np.full(40, 77, dtype) for dtype in ("i4", "i2", "i1")]
+    for room in rooms:
+        whole(f)(np.arange(17), room[:17])
+    return rooms
