@@ -20,7 +20,15 @@ _DTYPES = {
 }
 _LAYOUTS = ["C"] * 6 + ["F", "F", "reversed", "stepped", "padded"]
 _RARE_LAYOUTS = ["unaligned", "read-only"]
-_ALIASES = [("b", "a"), ("b", "a[::-1]"), ("w", "u"), ("w", "u[::-1]"), ("u", "a[:, 0]"), ("v", "a[-1]")]
+_ALIASES = {  # What may be passed in place of an array.
+    "a": ["t[..., 0]", "t[::-1, :, -1]"],
+    "b": ["a", "a[::-1]", "a[:, ::-1]"],
+    "c": ["t[0]", "t[-1, ::-1]"],
+    "u": ["a[:, 0]", "b[::-1, -1]"],
+    "w": ["u", "u[::-1]"],
+    "v": ["a[-1]", "b[0, ::-1]"],
+    "r": ["c[0]"],
+}
 _SMALL_EXTENTS = [1, 2, 3, 3, 4, 5, 7, 8, 9, 16, 17, 31, 32, 33, 37, 40]
 _LARGE_EXTENTS = [*_SMALL_EXTENTS, 63, 64, 65, 100, 129, 257, 700, 1500, 4099]
 _MOST_ELEMENTS = 16_000  # Past 256 KiB NumPy reuses temporaries, which changes their memory order.
@@ -48,7 +56,8 @@ class Call:
         rng = np.random.default_rng(self.seed)
         made = {name: self._array(name, rng) for name in AXES}
         if all(self.extents.values()):
-            made |= {name: eval(view, made.copy()) for name, view in self.aliases.items()}
+            for name, view in self.aliases.items():
+                made[name] = eval(view, made.copy())
         return made | {"s": float(rng.integers(-9, 9) / 4), "z": int(rng.integers(-2, 5)), "box": Box()}
 
     def _array(self, name, rng):
@@ -107,14 +116,15 @@ def random_calls(rng, kinds, is_large):
     dtypes |= {name: rng.choice(["i8", "i8", "i4"]) for name in INDEXED}
     layouts = {name: rng.choice(_LAYOUTS) for name in AXES} if rng.random() < 0.5 else {}
     first = Call(rng.randrange(1000), _extents(rng, is_large), dtypes, layouts, {}, rng.random() < 0.2)
-    aliases = {name: view for name, view in rng.sample(_ALIASES, 2) if kinds[name] == kinds[view[0]]}
+    views = {name: rng.choice(choices) for name, choices in _ALIASES.items()}
+    aliases = {name: view for name, view in views.items() if kinds[name] == kinds[view[0]] and rng.random() < 0.8}
     change = rng.choice(
         [
             {"extents": _extents(rng, is_large)},
             {"extents": {axis: extent + rng.randrange(9) * (extent > 32) for axis, extent in first.extents.items()}},
             {"extents": first.extents | {rng.choice("nmk"): rng.choice([0, 1])}},
             {"layouts": {name: rng.choice(_LAYOUTS) for name in AXES}},
-            {"layouts": layouts | {rng.choice("abtuv"): rng.choice(_RARE_LAYOUTS)}},
+            {"layouts": layouts | dict.fromkeys(rng.sample("abctuwvr", 4), rng.choice(_RARE_LAYOUTS))},
             {"errors": rng.choice(["raise", "ignore"]), "is_wild": True},
             {"aliases": aliases},
             {"aliases": aliases},

@@ -130,6 +130,9 @@ class _Statements(Expressions):
         self.variables = [x for x in outside if x is not array or is_read]
         self.variables += [Variable(self.output[0], self.output_shape, array.kind)] * 3
         lines = [*self.statements(self.pick(0, 1, 2)), *self.store()]
+        if self.chance(0.3):  # One iteration needs another.
+            counter = self.rng.choice(self.counters)[0]
+            lines += [f"{self.output[0]} += {self.output[0].replace(counter, f'{counter} - 1')}"]
         for name, axis in reversed(self.counters):
             lines = [f"for {name} in range({self.pick('', '', '1, ')}{axis}):", *_indented(lines)]
         self.variables, self.counters, self.output = outside, [], None
