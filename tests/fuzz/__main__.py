@@ -19,7 +19,7 @@ _WARM_UP = 2  # Cases that run in this process, so that the children start with 
 def _report(seed, case, verdict, seconds):
     if seconds:
         case = shrink(case, lambda smaller: check_apart(smaller).fault == verdict.fault, seconds)
-        verdict = check_apart(case)
+        verdict = verdict._replace(detail=check_apart(case).detail)
     print(f"\nseed {seed}: {verdict.fault} (expand={case.expand})\n{verdict.detail}\n{case.source}")
     used = set(re.findall(r"\w+", case.source.partition("\n")[2]))
     for call in case.calls:
