@@ -268,3 +268,8 @@ def as_arguments(iterable: Any) -> Any:
 
 def call_unpacked(function: Any, args: Any, kwargs: Any = None) -> Any:
     return function(*args) if kwargs is None else function(*args, **kwargs)
+
+
+def range_length(numbers: range) -> int:
+    """Unlike `len`, it has no upper limit, and may be negative for an empty range."""
+    return -((numbers.start - numbers.stop) // numbers.step)

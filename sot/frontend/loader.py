@@ -15,7 +15,7 @@ import numpy as np
 from sot.frontend.classinfo import is_plain_tuple_class
 from sot.frontend.guards import Guard, Test, equality_is_exact, guard, same_bits
 from sot.frontend.history import History
-from sot.frontend.intrinsics import Sentinel
+from sot.frontend.intrinsics import Sentinel, range_length
 from sot.frontend.sources import Argument, Attribute, Examples, Fixed, Source, computed, item
 from sot.frontend.variables import (
     CellVariable,
@@ -85,10 +85,6 @@ def constant(value: Any) -> Variable:
     if type(value) is range:
         return RangeVariable(map(Const, (value.start, value.stop, value.step, range_length(value))))
     return Const(value)
-
-
-def range_length(numbers: range) -> int:
-    return -((numbers.start - numbers.stop) // numbers.step)
 
 
 def layout_of(array: np.ndarray) -> tuple[tuple[int, ...], tuple[int | None, ...]]:

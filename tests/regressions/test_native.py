@@ -152,3 +152,22 @@ def test_a_tail_of_one_narrowed_element_leaves_its_neighbours_alone(whole):
     for room in rooms:
         whole(f)(np.arange(17), room[:17])
     return rooms
+
+
+@differential
+def test_a_range_may_be_too_long_for_len_alone(whole, attempt):
+    def probe(n):
+        numbers = range(n * n)
+        return numbers[5], numbers[-1], 7 in numbers
+
+    probe, measure = whole(probe), whole(lambda n: len(range(n * n)))
+    return [(probe(n), attempt(measure, n)) for n in (3, 4, 2**40)]
+
+
+@differential
+def test_complex_clip_with_crossed_bounds(whole):
+    def f(z, low, high):
+        return np.clip(z * 2, low, high), (z * 2).clip(low, None), np.clip(z * 2, z[::-1] + 9, z)
+
+    z = ramp(50) + 1j * ramp(50)[::-1]
+    return [whole(f)(z, *bounds) for bounds in ((5, 2), (5 + 1j, 5 - 1j), (2.0, 5.0))]

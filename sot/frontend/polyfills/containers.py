@@ -5,12 +5,13 @@ from __future__ import annotations
 import itertools
 import math
 import operator
+import sys
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 
-from sot.frontend.intrinsics import MISSING, build_set, is_simulated, natively
+from sot.frontend.intrinsics import MISSING, build_set, is_simulated, natively, range_length
 from sot.frontend.polyfills.registry import polyfill
 
 
@@ -170,15 +171,22 @@ def range_with_step(start: int, stop: int, step: int) -> range:
     return make_range(start, stop, step, True) if step > 0 else make_range(start, stop, step, False)
 
 
+def as_length(size: int) -> int:
+    if size > sys.maxsize:
+        raise OverflowError("Python int too large to convert to C ssize_t")
+    return size
+
+
 def range_item(numbers: range, at: int) -> int:
-    if not -len(numbers) <= at < len(numbers):
+    size = range_length(numbers)
+    if not -size <= at < size:
         raise IndexError("range object index out of range")
-    return numbers.start + (at + len(numbers) if at < 0 else at) * numbers.step
+    return numbers.start + (at + size if at < 0 else at) * numbers.step
 
 
 def in_range(numbers: range, value: int) -> bool:
     offset = value - numbers.start
-    return offset % numbers.step == 0 and 0 <= offset // numbers.step < len(numbers)
+    return offset % numbers.step == 0 and 0 <= offset // numbers.step < range_length(numbers)
 
 
 def make_grid(*ranges: range) -> Any:

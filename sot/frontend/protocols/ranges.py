@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import operator
-import sys
 
+from sot.frontend.intrinsics import range_length
 from sot.frontend.polyfills import containers
 from sot.frontend.protocols.registry import Outcome, as_index, fold_values, models
 from sot.frontend.trace import Trace
@@ -36,16 +36,18 @@ def _make_range(t: Trace, start: Variable, stop: Variable, step: Variable, ascen
     return RangeVariable([start, stop, step, length])
 
 
+@models(range_length)
+def _signed_length(t: Trace, numbers: Variable) -> Variable:
+    return t.expect(numbers, RangeVariable).fields[3]
+
+
 def _length(t: Trace, numbers: Variable) -> Variable:
-    return t.compute(max, t.expect(numbers, RangeVariable).fields[3], 0)
+    return t.compute(max, _signed_length(t, numbers), 0)
 
 
 @models(len)
 def _len(t: Trace, numbers: Variable, /) -> Outcome:
-    if not t.look_as(numbers, RangeVariable):
-        return None
-    length = _length(t, numbers)
-    return None if isinstance(length, Const) and length.value > sys.maxsize else length
+    return t.call(containers.as_length, _length(t, numbers)) if t.look_as(numbers, RangeVariable) else None
 
 
 def item_of(t: Trace, numbers: Variable, position: Variable) -> Variable:
