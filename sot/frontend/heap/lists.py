@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from sot.frontend.guards import Test
@@ -13,6 +13,7 @@ from sot.frontend.signals import Reveal, unsupported
 from sot.frontend.sources import Source, computed, item
 from sot.frontend.trace import Trace
 from sot.frontend.variables import ABSENT, Const, GraphVariable, Lazy, ListVariable, OpenList, Variable
+from sot.graph import sizes
 from sot.graph.ir import Effect, Undefined, Value
 from sot.graph.types import SCALAR_CLASSES, Scalar
 from sot.ops.scalars import classes_of
@@ -114,14 +115,28 @@ def open_list(t: Trace, variable: ListVariable, newcomers: Iterable[Variable] = 
     return contents
 
 
-def change_open_list(t: Trace, variable: ListVariable, growth: int, method: Any, *args: Variable) -> None:
-    """Call a method that puts its last argument into the list."""
+def change_open_list(
+    t: Trace,
+    variable: ListVariable,
+    growth: int | None,
+    method: Any,
+    args: Sequence[Variable],
+    added: Sequence[Variable],
+) -> None:
+    """Call a method that puts items like those `added` into the list. A `growth` of None is found out afterwards."""
     contents = open_list(t, variable)
-    length = t.compute(operator.add, contents["length"], growth) if growth else contents["length"]
-    item = item_type(t, [contents["item"], args[-1]])
-    effects = Effect.PYTHON if growth else Effect.PYTHON | Effect.RAISES
-    emit(t, method, changing(t, variable), *args, returns=None, effects=effects)
+    item, real = item_type(t, [contents["item"], *added]), changing(t, variable)
+    effects = Effect.PYTHON if method is list.append else Effect.PYTHON | Effect.RAISES
+    emit(t, method, real, *args, returns=None, effects=effects)
+    if growth is None:
+        length = length_now(t, variable)
+    else:
+        length = t.compute(operator.add, contents["length"], growth) if growth else contents["length"]
     t.state.new(variable, OpenList(length=length, item=item))
+
+
+def length_now(t: Trace, real: Variable | Value) -> Variable:
+    return GraphVariable(emit(t, len, real, returns=Scalar((int,), sizes.new_extent())))
 
 
 def append(t: Trace, variable: ListVariable, value: Variable) -> None:
@@ -131,7 +146,7 @@ def append(t: Trace, variable: ListVariable, value: Variable) -> None:
         variable.original = _untracked(t, source)
     contents = list_contents(t, variable)
     if isinstance(contents, OpenList):
-        change_open_list(t, variable, 1, list.append, value)
+        change_open_list(t, variable, 1, list.append, [value], [value])
         return
     if target := changing(t, variable):
         emit(t, list.append, target, value, returns=None)

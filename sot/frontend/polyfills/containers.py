@@ -50,16 +50,16 @@ def set_slice(items: list[Any], key: slice, values: Any) -> None:
         items[key] = list(values)
 
 
-def pop_last(items: list[Any]) -> Any:
+def pop_at(items: list[Any], at: int) -> Any:
+    if not -sys.maxsize - 1 <= at <= sys.maxsize:
+        raise OverflowError("Python int too large to convert to C ssize_t")
     if len(items) == 0:
         raise IndexError("pop from empty list")
-    last = items[-1]
-    drop_last(items)
-    return last
-
-
-def drop_last(items: list[Any]) -> None:
-    del items[-1]
+    if not -len(items) <= at < len(items):
+        raise IndexError("pop index out of range")
+    item = items[at]
+    del items[at]
+    return item
 
 
 def is_same_object(a: Any, b: Any) -> bool:

@@ -16,6 +16,7 @@ from sot.frontend.protocols.registry import (
     as_index,
     fold,
     fold_values,
+    is_none,
     is_value,
     is_walked,
     known_items,
@@ -41,7 +42,7 @@ from sot.graph.types import OBJECT, Scalar
 from sot.ops.scalars import classes_of
 from sot.ops.spelling import COMPARISONS
 
-_EMPTY = TupleVariable(())
+_EMPTY, _LAST = TupleVariable(()), Const(-1)
 _MOST_REPEATED = 1024
 _MOST_TRACKED_WHEN_REPEATED = 32
 _MOST_SCANNED = 16
@@ -60,6 +61,12 @@ def _same_kind(t: Trace, items: Variable, contents: list[Variable]) -> Variable:
 def _all_items(t: Trace, items: Variable) -> list[Variable]:
     variable = t.look_as(items, ListVariable)
     return heap.items(t, variable) if variable else list(t.expect(items, TupleVariable).fields)
+
+
+def _samples(t: Trace, items: Variable) -> list[Variable]:
+    """The items of a list or a tuple, or else a placeholder for them."""
+    contents = heap.open_contents(t, t.look(items))
+    return [contents["item"]] if contents else _all_items(t, items)
 
 
 # Making
@@ -114,7 +121,11 @@ def _add_in_place(t: Trace, a: Variable, b: Variable, /) -> Outcome:
 def _concatenate(t: Trace, a: Variable, b: Variable, /) -> Outcome:
     if not _kind(t, a) or _kind(t, a) is not _kind(t, b):
         return None
-    return _same_kind(t, a, _all_items(t, a) + _all_items(t, b))
+    if not any(heap.open_contents(t, t.look(x)) for x in (a, b)):
+        return _same_kind(t, a, _all_items(t, a) + _all_items(t, b))
+    item = heap.item_type(t, [*_samples(t, a), *_samples(t, b)])
+    length = t.compute(operator.add, length_of(t, a), length_of(t, b))
+    return heap.adopt_list(t, heap.emit(t, operator.add, a, b), length, item)
 
 
 @models(operator.mul)
@@ -139,6 +150,8 @@ def _repeat(t: Trace, a: Variable, b: Variable, /) -> Outcome:
 def length_of(t: Trace, items: Variable, /) -> Variable | None:
     if contents := heap.open_contents(t, t.look(items)):
         return contents["length"]
+    if t.look_as(items, GraphVariable) and t.look(items).cls is None:
+        t.class_of(items)  # It may yet turn out to be an array or a list.
     return Const(len(_all_items(t, items))) if _kind(t, items) else fold_values(t, len, items)
 
 
@@ -182,8 +195,7 @@ def open_item(t: Trace, items: Variable, contents: OpenList, index: Variable) ->
 
 def _open_slice(t: Trace, items: Variable, contents: OpenList, key: Variable) -> Variable:
     real = heap.emit(t, operator.getitem, items, key, effects=_READS_A_LIST)
-    length = heap.emit(t, len, real, returns=Scalar((int,), sizes.new_extent()))
-    return heap.adopt_list(t, real, GraphVariable(length), contents["item"])
+    return heap.adopt_list(t, real, heap.length_now(t, real), contents["item"])
 
 
 def _lookup(t: Trace, items: Variable, found: list[Variable], index: Variable) -> Outcome:
@@ -225,8 +237,7 @@ def _contains(t: Trace, items: Variable, item: Variable, /) -> Outcome:
 
 def _numbers_in(t: Trace, items: Variable) -> Variable | None:
     """The item type of a list or a tuple that holds nothing but real numbers."""
-    contents = heap.open_contents(t, t.look(items))
-    item = contents["item"] if contents else heap.item_type(t, _all_items(t, items)) if _kind(t, items) else ABSENT
+    item = heap.item_type(t, _samples(t, items)) if _kind(t, items) else ABSENT
     sample = t.scalar(item)
     is_real = sample and all(issubclass(cls, int | float | np.integer | np.floating) for cls in classes_of(sample))
     return item if is_real else None
@@ -283,22 +294,44 @@ def _extend(t: Trace, variable: Variable, more: Variable, /) -> Outcome:
 
 @models(list.reverse, list.clear, family=True)
 def _edit_whole(t: Trace, method: Any, variable: Variable, /) -> Outcome:
-    items = t.look_as(variable, ListVariable)
-    return _edit(t, method, items, [], []) if items else None
+    if not (items := t.look_as(variable, ListVariable)):
+        return None
+    if not heap.open_contents(t, items):
+        return _edit(t, method, items, [], [])
+    heap.change_open_list(t, items, 0 if method is list.reverse else None, method, [], [])
+    return NONE
 
 
 @models(list.pop)
-def _pop_last(t: Trace, variable: Variable, /) -> Outcome:
-    if not (items := t.look_as(variable, ListVariable)):
+def _pop(t: Trace, variable: Variable, key: Variable = _LAST, /) -> Outcome:
+    items = t.look_as(variable, ListVariable)
+    if not items or not (index := as_index(t, key)):
         return None
-    return t.call(containers.pop_last, items) if heap.open_contents(t, items) else _edit(t, list.pop, items, [], [])
+    if _must_be_open(t, items, index):
+        heap.open_list(t, items)
+        return t.call(containers.pop_at, items, index)
+    return _edit_at(t, list.pop, items, index)
 
 
-@models(containers.drop_last)
-def _drop_last(t: Trace, variable: Variable) -> Outcome:
-    contents = heap.open_list(t, items := t.expect(variable, ListVariable))
-    heap.emit(t, operator.delitem, heap.changing(t, items), -1, returns=None)
-    t.state.new(items, OpenList(length=t.compute(operator.sub, contents["length"], 1), item=contents["item"]))
+@models(list.insert)
+def _insert(t: Trace, variable: Variable, key: Variable, value: Variable, /) -> Outcome:
+    items = t.look_as(variable, ListVariable)
+    if not items or not (index := as_index(t, key)):
+        return None
+    if not _must_be_open(t, items, index):
+        return _edit_at(t, list.insert, items, index, value)
+    heap.change_open_list(t, items, 1, list.insert, [index, value], [value])
+    return NONE
+
+
+@models(operator.delitem)
+def _delitem(t: Trace, variable: Variable, key: Variable, /) -> Outcome:
+    items = t.look_as(variable, ListVariable)
+    if not items or not _is_subscript(t, key):
+        return None
+    if not _must_be_open(t, items, key):
+        return _edit_at(t, operator.delitem, items, key)
+    heap.change_open_list(t, items, -1 if as_index(t, key) else None, operator.delitem, [key], [])
     return NONE
 
 
@@ -308,20 +341,47 @@ def _setitem(t: Trace, variable: Variable, key: Variable, value: Variable, /) ->
     if not items or not _is_subscript(t, key):
         return None
     if not (index := as_index(t, key)):
-        if (found := known_items(t, value)) is None:
-            return t.call(containers.set_slice, items, key, value)
-        return _edit(t, operator.setitem, items, [t.constant(key), found], [key, TupleVariable(found)])
+        return _set_slice(t, items, key, value)
     if heap.open_contents(t, items) or (_static_index(t, index) is None and not t.wants_unrolling(index)):
-        heap.change_open_list(t, items, 0, operator.setitem, index, value)
+        heap.change_open_list(t, items, 0, operator.setitem, [index, value], [value])
         return NONE
     return _edit_at(t, operator.setitem, items, key, value)
 
 
-@models(list.insert, list.pop, operator.delitem, family=True)
-def _edit_at(t: Trace, method: Any, variable: Variable, key: Variable, /, *value: Variable) -> Outcome:
-    items = t.look_as(variable, ListVariable)
-    if not items or not _is_subscript(t, key):
-        return None
+def _set_slice(t: Trace, items: ListVariable, key: Variable, values: Variable) -> Outcome:
+    found = known_items(t, values)
+    if found is None and _kind(t, values) is not list:
+        return t.call(containers.set_slice, items, key, values)
+    if found is not None and not _must_be_open(t, items, key):
+        return _edit(t, operator.setitem, items, [t.constant(key), found], [key, TupleVariable(found)])
+    if not _has_int_bounds(t, key):
+        raise unsupported("a slice with these bounds")
+    values = values if found is None else TupleVariable(found)
+    heap.change_open_list(t, items, None, operator.setitem, [key, values], _samples(t, values))
+    return NONE
+
+
+def _bounds(t: Trace, key: Variable) -> list[Variable]:
+    """The parts of a slice that are given, or the index itself."""
+    bounds = t.look_as(key, SliceVariable)
+    return [part for part in bounds.fields if not is_none(t, part)] if bounds else [key]
+
+
+def _has_int_bounds(t: Trace, key: Variable) -> bool:
+    return all(as_index(t, part) for part in _bounds(t, key))
+
+
+def _must_be_open(t: Trace, items: ListVariable, key: Variable) -> bool:
+    """Whether an edit cannot be made on tracked items: there are none, or it moves numbers to places not yet known."""
+    if not _has_int_bounds(t, key):
+        return False
+    if heap.open_contents(t, items):
+        return True
+    is_unknown = any(_static_index(t, part) is None and not t.wants_unrolling(part) for part in _bounds(t, key))
+    return is_unknown and heap.item_type(t, heap.items(t, items)) is not ABSENT
+
+
+def _edit_at(t: Trace, method: Any, items: ListVariable, key: Variable, /, *value: Variable) -> Outcome:
     heap.items(t, items)
     if (index := _static_index(t, key)) is None:
         raise t.not_constant(t.number(as_index(t, key) or key))
