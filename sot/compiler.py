@@ -12,16 +12,17 @@ from collections.abc import Callable
 from typing import Any
 
 from sot.errors import CompileWarning, GraphBreakError
+from sot.frontend import workload
 from sot.frontend.capture import Capture, Start, capture
 from sot.frontend.exits import GraphBreak
-from sot.frontend.guards import Guard, compile_guards
+from sot.frontend.guards import compile_guards
 from sot.frontend.history import History
 from sot.frontend.overlap import ArgumentFacts
-from sot.frontend.resuming import Shape
 from sot.frontend.signals import Abandon, Reason
-from sot.frontend.sources import Examples, Source
+from sot.frontend.sources import Examples
 from sot.graph.ir import Block, Node
 from sot.passes import pipeline
+from sot.points import Point, Points, Segment
 from sot.runtime.program import compile_program
 from sot.runtime.threads import compile_lock
 
@@ -36,30 +37,6 @@ class Options:
     backend: str = "native"
     verify: bool = False
     expand: tuple[int, ...] | None = None
-
-
-@dataclasses.dataclass
-class Segment:
-    """One compiled variant of the code from a point."""
-
-    graph: Block
-    traced: Block  # As it was before the passes.
-    inputs: list[Source]  # For each parameter of `traced`.
-    guards: list[Guard]
-    reveals: list[Any]
-    is_native: bool
-    cause: str  # The guard that made this compile necessary.
-    seconds: float  # How long the compile took.
-
-
-class Point:
-    """A place where compiled code starts. `variants[strict]` lists its guarded programs, newest first."""
-
-    def __init__(self, start: Start) -> None:
-        self.start = start
-        self.history = History()
-        self.variants: tuple[list[Callable[..., Any]], ...] = ([], [])
-        self.segments: list[Segment] = []
 
 
 @functools.cache
@@ -80,7 +57,7 @@ class Compiler:
         self.function, self.options = function, options
         self.name = getattr(function, "__qualname__", type(function).__name__)
         self.entry = Point(Start(function))
-        self.points: dict[Shape, Point] = {}
+        self.points = Points()
         self.segments: list[Segment] = []
         self.breaks: dict[GraphBreak, None] = {}
         self.kernels: list[Any] = []
@@ -113,10 +90,12 @@ class Compiler:
         self.kernels.append(_native_backend().Kernel(node, self.options.expand))
         return self.observe_kernel(node, self.kernels[-1].function)
 
-    def _point_for(self, shape: Shape, scopes: list[dict[str, Any]]) -> Point:
-        if shape not in self.points:
-            self.points[shape] = Point(Start(shape=shape, scopes=scopes))
-        return self.points[shape]
+    def review(self, point: Point) -> None:
+        """Called as a point is visited often."""
+        point.next_review = 2 * point.visits
+        if not self.options.fullgraph:
+            with compile_lock:
+                self.points.review(point)
 
     def variant_for(self, point: Point, values: tuple[Any, ...], strict: bool) -> Callable[..., Any]:
         """Compile the code from `point` for these values, and add it to the point's variants."""
@@ -132,6 +111,8 @@ class Compiler:
         with compile_lock:
             if len(variants) > tried:  # Another thread has compiled one while this thread waited.
                 return try_again
+            if not self.options.fullgraph:
+                self.points.review_before_compiling(point)
             limit = sys.getrecursionlimit()
             sys.setrecursionlimit(limit + _FRAMES_TO_COMPILE)
             try:
@@ -180,7 +161,7 @@ class Compiler:
         if point is self.entry:
             function = self.function
             return lambda args, kwargs: (None, function(*args, **kwargs))
-        found = capture(point.start, values, History(), self._point_for, abandon=Abandon(Reason.TOO_LARGE, problem))
+        found = capture(point.start, values, History(), self.points.at, abandon=Abandon(Reason.TOO_LARGE, problem))
         return self._guarded(found, len(values), compile_program(found.graph))
 
     def _guarded(self, found: Capture, arity: int, program: Callable[..., Any]) -> Callable[..., Any]:
@@ -188,7 +169,7 @@ class Compiler:
         return compile_guards(found.guards, arity, [found.inputs[param] for param in found.graph.params], program)
 
     def _capture(self, point: Point, values: tuple[Any, ...], strict: bool) -> Capture:
-        found = capture(point.start, values, point.history, self._point_for, strict)
+        found = capture(point.start, values, point.history, self.points.at, strict)
         if found.breaks and self.options.fullgraph:
             raise GraphBreakError(found.breaks[0].describe())
         return found
@@ -197,12 +178,13 @@ class Compiler:
         start = time.perf_counter()
         found = self._capture(point, values, strict)
         is_native = self.options.backend == "native" and _native_backend() is not None
+        work = list(workload.measure(found.graph)) if point.loops else []
         traced, inputs = found.graph.copy(), [found.inputs[param] for param in found.graph.params]
         facts = ArgumentFacts(found.inputs, found.guards, Examples(values))
         pipeline.run(found.graph, self._settings(is_native, facts))
         run = self._guarded(found, len(values), compile_program(found.graph, self._load_kernel))
         seconds = time.perf_counter() - start
-        segment = Segment(found.graph, traced, inputs, found.guards, found.reveals, is_native, cause, seconds)
+        segment = Segment(found.graph, traced, inputs, found.guards, found.reveals, is_native, cause, seconds, work)
         point.history.compiles += 1
         point.segments.append(segment)
         self.segments.append(segment)

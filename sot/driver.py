@@ -31,6 +31,9 @@ def driver(compiler: Compiler) -> Callable[..., Any]:
         point, values = compiler.entry, (args, kwargs)
         try:
             while point is not None:
+                point.visits += 1
+                if point.visits >= point.next_review:
+                    compiler.review(point)
                 strict = is_strict()
                 for variant in point.variants[strict]:
                     if (result := variant(*values)) is not None:

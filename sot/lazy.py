@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
-from sot.compiler import Compiler, Options, Point
+from sot.compiler import Compiler, Options
 from sot.errors import GraphBreakError
 from sot.frontend import decoder
 from sot.frontend.capture import Capture, Start
@@ -24,6 +24,7 @@ from sot.ops.calls import Call
 from sot.ops.inference import dtype_of
 from sot.ops.streaming import Input, Output
 from sot.passes.stream import stream
+from sot.points import Point
 from sot.spec import Spec, conforming, exact_spec
 from sot.strictness import is_strict
 

@@ -15,7 +15,7 @@ from sot.frontend.regions import Explorer, Path
 from sot.frontend.resuming import Shape
 from sot.frontend.signals import Abandon, Restart
 from sot.frontend.sources import Argument, Fixed, Source
-from sot.frontend.state import Frame
+from sot.frontend.state import Frame, Site
 from sot.frontend.trace import Lessons, Trace
 from sot.frontend.variables import Lazy
 from sot.graph.ir import Block, Position, Value
@@ -45,6 +45,7 @@ class Start:
     function: Any = None
     shape: Shape | None = None
     scopes: list[dict[str, Any]] = dataclasses.field(default_factory=list)
+    detours: set[Site] = dataclasses.field(default_factory=set)  # The enclosing loops that are left to CPython.
 
 
 def capture(
@@ -56,7 +57,7 @@ def capture(
     abandon: Abandon | None = None,
 ) -> Capture:
     """`strict` says that a floating-point condition may raise; `abandon` hands the frame straight to CPython."""
-    lessons = Lessons(abandon=abandon)
+    lessons = Lessons(abandon=abandon, detours=start.detours)
     for _ in range(_MOST_RESTARTS):
         t = Trace(values, history, lessons, strict)
         exits = Exits(t, point_for, strict)

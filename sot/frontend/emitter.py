@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import dis
 import functools
 import inspect
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from types import CodeType
 from typing import Any, NamedTuple
 
@@ -16,6 +17,7 @@ from sot.frontend import decoder
 
 _HIDDEN = ".hidden"
 _PLAIN_FLAGS = CompilerFlags(inspect.CO_OPTIMIZED | inspect.CO_NEWLOCALS)
+_NEVER_FALL_THROUGH = ("RETURN_VALUE", "RETURN_CONST", "RAISE_VARARGS", "RERAISE", "JUMP_FORWARD", "JUMP_BACKWARD")
 
 
 def is_continuation(code: CodeType) -> bool:
@@ -98,19 +100,47 @@ class Entry(NamedTuple):
     handling: bool  # Whether an exception is being handled.
 
 
-def continuation(code: CodeType, entry: Entry) -> CodeType:
+class Stop(NamedTuple):
+    """Where CPython gives a frame back: it returns `report(stack)`, for a tuple of the `depth` values there."""
+
+    offset: int
+    depth: int
+    report: Callable[[tuple[Any, ...]], Any]
+
+
+def stopping_places(code: CodeType) -> dict[int | None, int]:
+    """The depth of the stack at each offset, outside handlers, that has room for the jump to a Stop."""
+    raw = list(dis.get_instructions(code))
+    index = {inst.offset: at for at, inst in enumerate(raw)}
+    depths: dict[int | None, int] = {}
+    seen, pending = set(), [(0, 0)]
+    while pending:
+        at, depth = pending.pop()
+        if at in seen:
+            continue
+        seen.add(at)
+        inst = raw[at]
+        if inst.opcode in dis.hasjrel:
+            pending.append((index[inst.argval], depth + dis.stack_effect(inst.opcode, inst.arg, jump=True)))
+        if not inst.opname.startswith(_NEVER_FALL_THROUGH):
+            pending.append((at + 1, depth + dis.stack_effect(inst.opcode, inst.arg, jump=False)))
+            if not raw[at + 1].is_jump_target or raw[at + 1].offset > inst.offset + 2:
+                depths[inst.offset] = depth
+    return depths
+
+
+def continuation(code: CodeType, entry: Entry, stops: tuple[Stop, ...] = ()) -> CodeType:
     """`code`, started in the middle. One more free variable holds a tuple with the frame's state.
 
     That tuple has the exception being handled, if any, the values of the bound slots, and then those of the stack
     slots that are not NULL. The new variable comes last, so no slot moves.
     """
     location = InstrLocation(code.co_firstlineno, code.co_firstlineno, None, None)
-    prefix: list[ConcreteInstr] = []
-    for name, *argument in _prologue(code, entry):
-        prefix.append(ConcreteInstr(name, *argument, location=location))
-        prefix += [ConcreteInstr("CACHE", 0, location=location) for _ in range(prefix[-1].use_cache_opcodes())]
-    shift = sum(inst.size for inst in prefix) // 2
+    prefix = _assembled(_prologue(code, entry), location)
+    shift = _units(prefix)
     original = ConcreteBytecode.from_code(code, extended_arg=True)
+    for stop in stops:
+        _divert(original, stop, location)
     for handler in original.exception_table:
         handler.start_offset += shift
         handler.stop_offset += shift
@@ -121,6 +151,35 @@ def continuation(code: CodeType, entry: Entry) -> CodeType:
     original.posonlyargcount = original.kwonlyargcount = 0
     original.flags = _PLAIN_FLAGS
     return original.to_code(stacksize=code.co_stacksize + len(entry.bound) + 3, compute_exception_stack_depths=False)
+
+
+def _assembled(instructions: Iterator[tuple[Any, ...]], location: InstrLocation) -> list[ConcreteInstr]:
+    found: list[ConcreteInstr] = []
+    for name, *argument in instructions:
+        found.append(ConcreteInstr(name, *argument, location=location))
+        found += [ConcreteInstr("CACHE", 0, location=location) for _ in range(found[-1].use_cache_opcodes())]
+    return found
+
+
+def _units(instructions: list[Any]) -> int:
+    return sum(inst.size for inst in instructions) // 2
+
+
+def _divert(code: ConcreteBytecode, stop: Stop, location: InstrLocation) -> None:
+    """Overwrite two code units with a jump to new code at the end, so that no offset moves."""
+    at = stop.offset // 2
+    high, low = divmod(_units(code) - at - 2, 256)
+    if high > 255:
+        return  # CPython goes on to the end of the frame.
+    code[at : at + 2] = _assembled(iter([("EXTENDED_ARG", high), ("JUMP_FORWARD", low)]), location)
+    code.extend(_assembled(_epilogue(stop.depth, len(code.consts)), location))
+    code.consts.append(stop.report)
+
+
+def _epilogue(depth: int, report: int) -> Iterator[tuple[Any, ...]]:
+    yield from [("BUILD_TUPLE", depth), ("LOAD_CONST", report), ("SWAP", 2)]  # It is called as a method of the tuple.
+    yield from [("PRECALL", 0)] if sys.version_info < (3, 12) else []
+    yield from [("CALL", 0), ("RETURN_VALUE",)]
 
 
 def _prologue(code: CodeType, entry: Entry) -> Iterator[tuple[Any, ...]]:

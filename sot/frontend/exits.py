@@ -16,12 +16,12 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from sot.frontend import emitter, evaluator, handover, heap, intrinsics, resuming
+from sot.frontend import detours, emitter, evaluator, handover, heap, intrinsics, resuming
 from sot.frontend.instructions import Handler
 from sot.frontend.protocols import classes, language
 from sot.frontend.protocols.registry import is_none
 from sot.frontend.resuming import Awaiting, Shape
-from sot.frontend.signals import Abandon, Break, Reveal, Split, TailCall
+from sot.frontend.signals import Abandon, Break, Bypass, Reveal, Split, TailCall
 from sot.frontend.state import Ending, Exit, Frame, State
 from sot.frontend.trace import Trace
 from sot.frontend.variables import (
@@ -103,6 +103,21 @@ class Exits:
         point = self.point_for(shape, [frame.globals for frame in t.state.frames])
         self._return(Constant(point), t.builder.emit(Pack(tuple), *values, *last))
 
+    def _rejoin(self, frame: Frame, stops: dict[int, int], result: Value) -> None:
+        """Resume after CPython has taken `frame` either to one of `stops` or to its end."""
+        t, flow = self.t, frame.flow
+        callers, values = resuming.snapshot(t, "result")
+        scopes = [caller.globals for caller in t.state.frames]
+        points = {
+            pc: self.point_for(resuming.stopped_shape(callers, frame, pc, depth), [*scopes, frame.globals])
+            for pc, depth in stops.items()
+        }
+        names = [name for name in flow.names if name in flow.code.co_cellvars + flow.code.co_freevars]
+        cells = [frame.locals[flow.names.index(name)] for name in names]
+        rejoining = handover.Rejoining(flow.names, names, points, self.point_for(callers, scopes))
+        packed = t.builder.emit(Pack(tuple), *values)
+        self._return(heap.emit(t, rejoining.point, result), heap.emit(t, rejoining.values, result, packed, *cells))
+
     def _leave_scopes(self) -> None:
         t = self.t
         for scope in t.state.scopes:
@@ -119,26 +134,32 @@ class Exits:
         self._refuse_running_generators()
         if ending.cause:
             self._record(ending.cause)
-            self._hand_over(whole_frame=isinstance(ending.cause, Abandon))
+            self._hand_over(isinstance(ending.cause, Abandon), self._stops(ending.cause))
             return
         if ending.subject:
             self.reveals.append((ending.subject, self.t.state.position))
         self._resume("nothing")
 
+    def _stops(self, cause: Break) -> dict[int, int]:
+        frame = self.t.state.frames[-1]
+        can_rejoin = isinstance(cause, Bypass) and is_none(self.t, self.t.state.handled)
+        return detours.around(frame.flow, frame.pc).stops if can_rejoin else {}
+
     def _record(self, cause: Break) -> None:
         position = self.t.state.position
         filename, line = (position.code.co_filename, position.line) if position else ("<unknown>", 0)
-        in_loop = self.t.state.is_in_loop
+        in_loop = self.t.state.is_in_loop and not isinstance(cause, Bypass)
         text = cause.reason.explanation.format(cause.subject)
         self.breaks.append(GraphBreak(cause.reason.id, text, cause.reason.hint, filename, line, position, in_loop))
 
     # Letting CPython take over
 
-    def _hand_over(self, whole_frame: bool = False) -> None:
-        """Let CPython make the innermost frame's call, or run the rest of that frame, and resume after it."""
+    def _hand_over(self, whole_frame: bool = False, stops: dict[int, int] | None = None) -> None:
+        """Let CPython make the innermost frame's call, or run that frame to a stop or its end, and resume after it."""
         t, frames = self.t, self.t.state.frames
+        innermost = frames[-1]
         resuming.realise_variables(t)
-        action = self._rest_of_frame() if whole_frame else self._pending_call()
+        action = self._rest_of_frame(stops or {}) if whole_frame else self._pending_call()
         resuming.snapshot(t, "nothing")  # All that the call may reach exists before it.
         for frame in reversed(frames):
             if not frame.is_library:
@@ -146,7 +167,9 @@ class Exits:
         if not whole_frame and (handled := resuming.handled_values(t)):
             action = [Constant(handover.call_while_handling), *handled, *action]
         result = self._call(action)
-        if frames:
+        if stops:
+            self._rejoin(innermost, stops, result)
+        elif frames:
             self._resume("result", result)
         else:
             self._return(Constant(None), result)
@@ -203,13 +226,17 @@ class Exits:
             return call._replace(args=tuple(explicit))
         return call
 
-    def _rest_of_frame(self) -> Action:
+    def _rest_of_frame(self, stops: dict[int, int]) -> Action:
         t, frame = self.t, self.t.state.frames[-1]
         shape, variables = resuming.frame_values(frame)
         handled, offset = resuming.handled_values(t), frame.instruction.offset
         assert offset is not None
         entry = emitter.Entry(offset, shape.bound, shape.stack, bool(handled))
-        continuation = handover.Continuation(frame.flow.code, frame.globals, entry)
+        ends = tuple(
+            emitter.Stop(frame.flow.instructions[pc].offset or 0, depth, functools.partial(handover.Stopped, pc))
+            for pc, depth in stops.items()
+        )
+        continuation = handover.Continuation(frame.flow.code, frame.globals, entry, ends)
         function = heap.emit(t, continuation.function, *handled, *variables)
         t.state.frames.pop()
         return [function]

@@ -37,10 +37,14 @@ class Flow:
         self.doomed = frozenset(order) - self._reaching([*exits, *self.loops], set())
 
     def _next(self, pc: int) -> list[int]:
+        handler = self.instructions[pc].handler
+        return [*self.following(pc), handler.target] if handler else self.following(pc)
+
+    def following(self, pc: int) -> list[int]:
+        """Where an instruction may lead, unless it raises."""
         inst = self.instructions[pc]
         following = [] if isinstance(inst, ins.Return | ins.Raise) or type(inst) is ins.Jump else [pc + 1]
         following += [inst.target] if isinstance(inst, ins.Jump) else []
-        following += [inst.handler.target] if inst.handler else []
         return [target for target in following if target < len(self.instructions)]
 
     def _search(self) -> tuple[list[int], list[tuple[int, int]]]:

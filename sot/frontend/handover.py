@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import functools
 import operator
+import sys
 import types
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from types import TracebackType
 from typing import Any
 
@@ -32,9 +33,11 @@ def bind_warning(depth: int, message: Any, category: Any = None, stacklevel: Any
 class Continuation:
     """Makes the function that runs the rest of one frame in CPython, from the values of a FrameShape."""
 
-    def __init__(self, code: types.CodeType, scope: dict[str, Any], start: emitter.Entry) -> None:
+    def __init__(
+        self, code: types.CodeType, scope: dict[str, Any], start: emitter.Entry, stops: tuple[emitter.Stop, ...]
+    ) -> None:
         self.code, self.scope, self.start = code, scope, start
-        self._code_for = functools.cache(functools.partial(emitter.continuation, code))
+        self._code_for = functools.cache(functools.partial(emitter.continuation, code, stops=stops))
 
     def function(self, *values: Any) -> Callable[[], Any]:
         start, remaining = self.start, iter(values[self.start.handling :])
@@ -44,6 +47,29 @@ class Continuation:
         closure = (*(types.CellType() for _ in self.code.co_freevars), types.CellType(state))
         code = self._code_for(start._replace(bound=bound, stack=stack))
         return types.FunctionType(code, self.scope, None, (None,) * code.co_argcount, closure)
+
+
+class Stopped:
+    """What a continuation returns from a Stop: the state of its frame there."""
+
+    def __init__(self, pc: int, stack: tuple[Any, ...]) -> None:
+        self.pc, self.stack, self.variables = pc, stack, dict(sys._getframe(1).f_locals)
+
+
+class Rejoining:
+    """Finds where compiled code goes on after a continuation: at one of its stops, or else in its caller."""
+
+    def __init__(self, names: Sequence[str], cells: Sequence[str], stops: dict[int, Any], in_caller: Any) -> None:
+        self.names, self.cells, self.stops, self.in_caller = names, cells, stops, in_caller
+
+    def point(self, result: Any) -> Any:
+        return self.stops[result.pc] if type(result) is Stopped else self.in_caller
+
+    def values(self, result: Any, of_callers: tuple[Any, ...], *cells: types.CellType) -> tuple[Any, ...]:
+        if type(result) is not Stopped:
+            return *of_callers, result
+        variables = result.variables | dict(zip(self.cells, cells, strict=True))
+        return *of_callers, *[variables.get(name, UNBOUND) for name in self.names], *result.stack
 
 
 # Exceptions

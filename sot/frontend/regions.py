@@ -14,8 +14,8 @@ from sot.frontend import evaluator, merge
 from sot.frontend.evaluator import Choice
 from sot.frontend.exits import Exits
 from sot.frontend.merge import Mismatch
-from sot.frontend.signals import Abandon, Break, Reason, Restart, Reveal, Split
-from sot.frontend.state import Ending, Exit, State
+from sot.frontend.signals import Abandon, Break, Bypass, Reason, Restart, Reveal, Split
+from sot.frontend.state import Ending, Exit, Frame, State
 from sot.frontend.trace import Trace
 from sot.graph import sizes
 from sot.graph.control import If, Return, Yield
@@ -155,6 +155,8 @@ class Explorer:
             try:
                 self._check_limits(state)
                 if frame.pc in frame.flow.loops and not at_header and not t.lessons.abandon:
+                    if t.lessons.detours and state.site in t.lessons.detours and _can_hand_over(frame):
+                        raise Bypass(Reason.LIGHT_LOOP, "this loop")
                     return self._trace_loop(self, state, stop)
                 at_header = False
                 choice = evaluator.step(t)
@@ -173,8 +175,7 @@ class Explorer:
         t = self.t
         if cause := t.lessons.abandon:
             frame = state.frames[-1]
-            # CPython can take over only between its own instructions, and not in the middle of an iterator's step.
-            if frame.instruction.offset is not None and not frame.owner:
+            if _can_hand_over(frame):
                 raise Abandon(cause.reason, cause.subject)
             if isinstance(frame.instruction, evaluator.CALLS) and not frame.owner:
                 raise Break(cause.reason, cause.subject)
@@ -251,6 +252,11 @@ class Explorer:
             t.builder.block.nodes.append(Node(If(), [condition], (), arms, position))
         t.builder.block.nodes += kept.nodes
         return first or second
+
+
+def _can_hand_over(frame: Frame) -> bool:
+    """CPython can take over only between its own instructions, and not in the middle of an iterator's step."""
+    return frame.instruction.offset is not None and not frame.owner
 
 
 def _place(path: Path) -> tuple[float, ...]:

@@ -81,6 +81,13 @@ def snapshot(t: Trace, awaiting: Awaiting) -> tuple[Shape, list[Value]]:
     return Shape(tuple(shape for shape, _ in parts), bool(handled), awaiting), values + handled
 
 
+def stopped_shape(callers: Shape, frame: Frame, pc: int, depth: int) -> Shape:
+    """Where CPython gives a frame back. Any of its variables may be unbound by then."""
+    slots = tuple(range(len(frame.locals)))
+    shape = FrameShape(frame.flow, id(frame.globals), pc, slots, (True,) * depth, slots, False)
+    return Shape((*callers.frames, shape), False, "nothing")
+
+
 def restore(t: Trace, shape: Shape, scopes: list[dict[str, Any]]) -> None:
     indices = itertools.count()
     # A polyfill may be stepping part of an iterator that an outer frame holds, which cannot then be passed on unread.

@@ -35,6 +35,11 @@ class Reason(enum.Enum):
     )
     BYTECODE = ("unsupported-syntax", "sot has no model of the instruction {}", "move that statement into a helper")
     TOO_LARGE = ("too-large", "{}", "loop over arrays and ranges rather than over long Python containers")
+    LIGHT_LOOP = (
+        "light-loop",
+        "{} does too little between its returns to Python to gain from compiling, so CPython runs it",
+        "remove the other breaks from the loop, and keep its data in arrays",
+    )
     REQUESTED = ("requested", "{} was called", "remove the call")
 
     def __init__(self, id_: str, explanation: str, hint: str) -> None:
@@ -50,6 +55,10 @@ class Break(Exception):
 
 class Abandon(Break):
     """CPython must run the rest of the innermost frame."""
+
+
+class Bypass(Abandon):
+    """CPython must run the loop whose header the innermost frame is at."""
 
 
 def unsupported(subject: str) -> Break:

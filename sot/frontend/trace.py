@@ -14,7 +14,7 @@ from sot.frontend.history import History
 from sot.frontend.loader import Loader, constant
 from sot.frontend.signals import Abandon, Break, Reason, Reveal, Split, TailCall, unsupported
 from sot.frontend.sources import Examples, Fixed, Source, computed, describe
-from sot.frontend.state import State
+from sot.frontend.state import Site, State
 from sot.frontend.variables import (
     ClassTable,
     Const,
@@ -54,6 +54,7 @@ class Lessons:
     peeled: dict[Hashable, set[Hashable]] = dataclasses.field(default_factory=dict)  # By site: outlines of states.
     carried: dict[Hashable, Any] = dataclasses.field(default_factory=dict)  # By site, then location: the classes.
     abandon: Abandon | None = None  # Hand the innermost frame to CPython at once.
+    detours: set[Site] = dataclasses.field(default_factory=set)  # Hand these loops to CPython.
 
 
 class Trace:

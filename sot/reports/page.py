@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from importlib import resources
 
-from sot.compiler import Compiler, Segment
+from sot.compiler import Compiler
 from sot.graph.printer import format_graph
+from sot.points import Segment
 from sot.reports.findings import Listing, Recompile
 from sot.reports.markup import Markup, tag
 from sot.reports.picture import picture

@@ -47,6 +47,12 @@ def unsupported_syntax(a):
     return a
 
 
+def light_loop(a):
+    for _ in range(2000):
+        zlib.crc32(b"x")
+    return a + 1
+
+
 def requested(a):
     sot.graph_break()
     return a + 1
@@ -67,7 +73,9 @@ def test_each_reason_is_provoked_and_documented(reason, monkeypatch):
     assert f"## `{reason.id}`" in (pathlib.Path(__file__).parents[2] / "docs" / "graph-breaks.md").read_text()
 
 
-def test_a_break_in_a_loop_needs_one_variant_and_no_more_memory():
+def test_a_break_in_a_loop_needs_one_variant_and_no_more_memory(monkeypatch):
+    monkeypatch.setattr("sot.points.FIRST_REVIEW", 10**6)
+
     def f(n):
         total = 0
         for i in range(n):
