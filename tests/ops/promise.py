@@ -20,6 +20,8 @@ from tests.ops.operands import Operands
 _EFFORT = int(os.environ.get("SOT_TEST_EFFORT", "1"))
 _EXAMPLES = {"numpy": 3, "native": 1}
 _ROUNDING_STEPS = 300
+_FEW_STEPS = 4  # For complex arithmetic, and for float16.
+_MODULI = ("abs(a)", "np.absolute(a)")
 _MOST_ATTEMPTS = 60
 
 
@@ -77,12 +79,13 @@ def layout(x):
     return sorted(axes, key=lambda axis: -abs(x.strides[axis])), x.flags.forc
 
 
-def assert_same_numbers(got, want, is_rounded):
+def assert_same_numbers(got, want, is_rounded, is_modulus=False):
     if want.dtype.kind not in "fc":
         assert got.tobytes() == want.tobytes() or got.tolist() == want.tolist(), f"{got!r} != {want!r}"
-    elif is_rounded or want.dtype.kind == "c":
+    elif is_rounded or is_modulus or want.dtype.kind == "c":
         finite = np.isfinite(want)
-        tolerance = np.finfo(want.dtype).eps * (_ROUNDING_STEPS if want.dtype != np.float16 else 4)
+        steps = _ROUNDING_STEPS if is_rounded and want.dtype != np.float16 else _FEW_STEPS
+        tolerance = np.finfo(want.dtype).eps * steps
         scale = np.abs(want[finite]).max(initial=1) if is_rounded else 0
         if want.dtype.kind == "c":  # Which part of an infinity is a NaN depends on how the product is formed.
             got, want = np.where(np.isfinite(got), got, np.nan), np.where(finite, want, np.nan)
@@ -103,7 +106,8 @@ def assert_same(got, want, row, operands):
         ours, theirs = np.asarray(got), np.asarray(want)
         assert (ours.dtype, ours.shape) == (theirs.dtype, theirs.shape)
         with np.errstate(all="ignore"):
-            assert_same_numbers(ours, theirs, row.is_rounded)
+            is_complex = any(x.dtype.kind == "c" for x, _ in operands)
+            assert_same_numbers(ours, theirs, row.is_rounded, is_modulus=is_complex and row.source in _MODULI)
     else:
         assert got == want, f"{got!r} != {want!r}"
     if isinstance(want, np.ndarray):

@@ -15,7 +15,7 @@ def rows(text, is_rounded=False):
 
 
 UFUNCS = sorted({x.__name__ for x in vars(np).values() if isinstance(x, np.ufunc) and not x.signature})
-_ROUNDED_UFUNCS = """absolute arccos arccosh arcsin arcsinh arctan arctan2 arctanh cbrt cos cosh exp exp2 expm1
+_ROUNDED_UFUNCS = """arccos arccosh arcsin arcsinh arctan arctan2 arctanh cbrt cos cosh exp exp2 expm1
     float_power hypot log log10 log1p log2 logaddexp logaddexp2 power sin sinh tan tanh"""
 # Which of two zeros these return is left open, as it is for a reduction.
 _EXTREMES = "fmax fmin maximum minimum"
@@ -35,6 +35,7 @@ ELEMENTWISE = (
     + * / // % < ==: s1 $ s2
     - + ~: $a
     abs(x), abs(a.real)
+    abs(a)
     divmod(a, y)
     divmod(s1, s2)
     np.add(a, y, out=same)
@@ -69,7 +70,6 @@ ELEMENTWISE = (
 """)
     + rows(
         """
-    abs(a)
     a ** y
     a ** 2, a ** 0.5, a ** -1
     a **= n; a

@@ -1,7 +1,9 @@
 """Programs that native code once got wrong, or that sit on the edge of what it may assume."""
 
 import numpy as np
+import pytest
 
+import sot
 from tests.cases.harness import differential, ramp
 
 
@@ -171,3 +173,13 @@ def test_complex_clip_with_crossed_bounds(whole):
 
     z = ramp(50) + 1j * ramp(50)[::-1]
     return [whole(f)(z, *bounds) for bounds in ((5, 2), (5 + 1j, 5 - 1j), (2.0, 5.0))]
+
+
+@pytest.mark.parametrize("dtype", [np.complex64, np.complex128])
+def test_a_modulus_is_within_four_eps_at_every_scale(dtype):
+    rng, limits = np.random.default_rng(0), np.finfo(dtype)
+    scales = 2.0 ** rng.integers(limits.minexp + 9, limits.maxexp - 9, 20_000)
+    z = (scales * (rng.uniform(1, 2, len(scales)) + 1j * 2.0 ** rng.uniform(-8, 8, len(scales)))).astype(dtype)
+    traced = sot.trace(lambda z: abs(z), fullgraph=True)
+    np.testing.assert_allclose(traced(z), abs(z.astype(np.clongdouble)), rtol=4 * float(limits.eps), atol=0)
+    assert sot.stats(traced).kernels
