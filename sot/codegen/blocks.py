@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from sot.codegen import abi, callbacks, coverage, memory, numbers, scalars, statements, support
+from sot.codegen import abi, callbacks, coverage, flags, memory, numbers, scalars, statements, support
 from sot.codegen.context import Context, Lanes, NotParallel
 from sot.codegen.exits import Exits, sources_of
 from sot.codegen.fusion import Plan
@@ -84,6 +85,7 @@ class BlockWriter:
         self._failure = failure  # None once something has happened that an exit must not repeat.
         self.at = self._run_start = 0
         self._run_failure = self.b.on_failure
+        self._are_flags_secured = False
         self._run: list[Node] = []
         self._after_run: list[Node] = []  # Calls that can wait for the run.
         self._pending: set[Value] = set()
@@ -168,13 +170,13 @@ class BlockWriter:
         if not self._run or isinstance(op, View | Extent | Refer):
             return False
         if isinstance(op, Apply | Load | Store) and self._joins_run(node):
-            return False
+            return self._confuses_flags(node)
         if isinstance(op, Apply | Load | HasClass | Narrow | Within) and coverage.support_for(node) is Support.NATIVE:
             return self._depends_on_run(node)
+        if self._confuses_flags(node):
+            return True
         if isinstance(op, Checked):  # Its indices are checked before anything is written.
-            return any(
-                accesses.root_of(target) not in self._pending for target in self.shared.aliases.written_in(self._run)
-            )
+            return self._writes_outside(self._run)
         if isinstance(op, Assign | Vector):  # A scalar is checked against an integer dtype before the run starts.
             dtype = (node.results or node.operands)[0].array.dtype
             made = [x.type for x in node.operands if isinstance(x.type, Scalar) and x in self._pending]
@@ -186,22 +188,43 @@ class BlockWriter:
             return bool(node.results or node.effects != Effect.PYTHON)
         return bool(node.regions) or isinstance(op, Apply | Store | Same) or len(self._run) > _LONGEST_RUN
 
-    def _without_flags_of(self, run: list[Node], failure: Callable[[], str]) -> Callable[[], str]:
-        """Indices are checked alongside later work, which must not warn if Python then raises before reaching it."""
+    def _secure_flags(self) -> None:
+        """What is done from here to the end of the run must not warn if Python then raises before reaching it."""
         b = self.b
-        if b.activation.is_task or not b.checks_python_flags or not any(isinstance(x.op, Checked) for x in run):
-            return failure
-        support.settle_flags(b, b.frame, self.flags)
+        if not self._are_flags_secured and b.checks_python_flags and not b.activation.is_task:
+            flags.secure(b, self.flags)
+            self._are_flags_secured = True
+            self._failure = self._run_failure = flags.dropping(b, self._run_failure)
 
-        @functools.cache
-        def label() -> str:
-            quiet, target = b.label(), failure()
-            with b.aside(quiet):
-                support.settle_flags(b, b.frame, 0)
-                b.jump(target)
-            return quiet
+    def _has_silent(self, nodes: list[Node]) -> bool:
+        is_heard = self.b.checks_python_flags and self.flags & flags.OF_A_CONTRACTION
+        return bool(is_heard) and any(map(flags.is_silent, nodes))
 
-        return label
+    def _confuses_flags(self, node: Node) -> bool:
+        """A run with both silent and audible flags leaves NumPy to tell them apart, so it must be fit to be redone."""
+        nodes = [*self._run, node]
+        if not (self._has_silent(nodes) and flags.any_warns(nodes)):
+            return False
+        return self.b.activation.is_task or self._writes_outside(nodes)
+
+    def _writes_outside(self, nodes: list[Node]) -> bool:
+        return any(accesses.root_of(target) not in self._pending for target in self.shared.aliases.written_in(nodes))
+
+    @contextlib.contextmanager
+    def _minding_flags(self, run: list[Node]) -> Iterator[None]:
+        b, has_silent = self.b, self._has_silent(run)
+        is_mixed = has_silent and flags.any_warns(run)
+        if is_mixed or any(isinstance(x.op, Checked) for x in run):  # Indices are checked alongside later work.
+            self._secure_flags()
+        if has_silent and not is_mixed:
+            flags.secure(b, self.flags)
+        with b.changed(on_failure=self._run_failure):
+            yield
+            if is_mixed:
+                b.fail_if(flags.are_raised(b, self.flags & flags.OF_A_CONTRACTION))
+            elif has_silent:
+                flags.drop(b)
+        self._are_flags_secured = False
 
     def flush(self, upto: int | None = None) -> None:
         if not self._run:
@@ -213,7 +236,7 @@ class BlockWriter:
             *sources_of(x for call in calls for x in call.operands),
         ]
         needed = self._pending.intersection(later)
-        with b.changed(on_failure=self._without_flags_of(run, self._run_failure)):
+        with self._minding_flags(run):
             plan = Plan(run, needed, self.shared.aliases)
             tile = self.shared.tiling.admit(plan) if self.shared.tiling else None
             NestWriter(b, plan, self.storage, self.live_at(self._run_start), tile).write()
@@ -259,6 +282,8 @@ class BlockWriter:
 
     def _statement(self, node: Node) -> None:
         b = self.b
+        if node.effects & Effect.WARNS and any(x.effects & Effect.RAISES for x in self._run):
+            self._secure_flags()  # It overtakes the run.
         # What is the same in all lanes must stay a scalar, even on a branch. Some lane is always on that branch.
         is_uniform = isinstance(node.op, Apply) and node.result not in self.shared.varying
         with b.changed(lanes=Lanes() if is_uniform else b.lanes):

@@ -72,6 +72,13 @@ def obstacle(loop: Node, aliases: Aliases) -> str | None:
     return None
 
 
+def can_repeat(loop: Node, aliases: Aliases) -> bool:
+    """Whether a loop reads nothing that it writes, so that running it again changes nothing."""
+    found = {(access.root, access.writes) for access in memory_accesses(loop)}
+    written, read = ([root for root, writes in found if writes is wanted] for wanted in (True, False))
+    return not aliases.overlaps(read, written)
+
+
 def _outside(loop: Node) -> set[Symbol]:
     return {symbol for value in loop.inputs(handlers=False) for symbol, _ in defined_symbols(value.type)}
 

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 
-from sot.codegen import abi, elements, formulas, support
+from sot.codegen import abi, domains, elements, formulas, support
 from sot.codegen.context import Context, NotParallel
 from sot.codegen.elements import FLOAT64, Element
 from sot.codegen.formulas import is_finite, is_nan
 from sot.codegen.llvm import F64, Reg, all_of, any_of
 from sot.codegen.maths import special
+
+Computed = TypeVar("Computed", bound=Element)
 
 _NAMED_ALIKE = """sqrt cbrt hypot exp exp2 expm1 log log2 log10 log1p sin cos tan sinh cosh tanh radians degrees
     fabs copysign fmod isnan isinf isfinite"""
@@ -29,7 +31,6 @@ _ALWAYS_UFUNCS = (
     *(math.sqrt, math.hypot, math.fabs, math.copysign),
     *(math.radians, math.degrees, math.isnan, math.isinf, math.isfinite),
 )
-_KEEP_FINITE = (math.fabs, math.copysign, math.atan, math.atan2, math.tanh, math.erf)
 _OVERFLOW_IN_SILENCE = (math.radians, math.degrees, math.hypot)
 
 
@@ -40,19 +41,20 @@ def is_math(function: Any, arity: int) -> bool:
 
 def call_math(b: Context, function: Any, dtypes: Sequence[np.dtype], arguments: Sequence[Reg]) -> Reg:
     """In one lane, this calls the C function that CPython calls."""
-    if b.lanes.count == 1 and function not in _ALWAYS_UFUNCS:
-        result = abi.call(b, function.__name__, F64, *arguments)
-    elif function is math.pow:
-        result = power(b, FLOAT64, *arguments)
-    elif function in _UFUNCS:
-        result = formulas.compute(b, _UFUNCS[function], dtypes, arguments)
-    elif b.target.has_fma:
-        result = _ERROR_FUNCTIONS[function](b, *arguments).value
-    else:
-        raise NotParallel(f"math.{function.__name__} has no vector form")
-    if dtypes[-1].kind == "f" and function not in _KEEP_FINITE:
-        drop_flags(b, b.true(), arguments, result, raises=function not in _OVERFLOW_IN_SILENCE)
-    return result
+
+    def compute() -> Reg:
+        if b.lanes.count == 1 and function not in _ALWAYS_UFUNCS:
+            return abi.call(b, function.__name__, F64, *arguments)
+        if function is math.pow:
+            return power(b, FLOAT64, *arguments)
+        if function in _UFUNCS:
+            return formulas.compute(b, _UFUNCS[function], dtypes, arguments)
+        if not b.target.has_fma:
+            raise NotParallel(f"math.{function.__name__} has no vector form")
+        return _ERROR_FUNCTIONS[function](b, *arguments).value
+
+    raises = function not in _OVERFLOW_IN_SILENCE
+    return without_flags(b, b.true(), _UFUNCS.get(function), arguments, compute, raises)
 
 
 def power(b: Context, dtype: np.dtype, x: Reg, y: Reg) -> Reg:
@@ -64,14 +66,41 @@ def power(b: Context, dtype: np.dtype, x: Reg, y: Reg) -> Reg:
     return abi.call(b, "pow" if x.kind == F64 else "powf", x.kind, x, y)
 
 
-def drop_flags(b: Context, is_python: Reg, arguments: Sequence[Element], result: Element, raises: bool) -> None:
-    """Python's floats overflow in silence, or else raise. Either way, the flags that they set must go."""
-    inputs, outputs = [part for x in arguments for part in elements.parts(x)], elements.parts(result)
-    odd = any_of(~is_finite(part) for part in outputs)
-    with b.when(b.anywhere(is_python & odd), rarely=True):
-        made_nan = any_of(map(is_nan, outputs)) & ~any_of(map(is_nan, inputs))
-        caused = is_python & odd & (made_nan | all_of(map(is_finite, inputs)))
-        with b.when(b.anywhere(caused)):
-            support.stash_flags(b, b.frame, 0 if raises else abi.DIVIDE)
+def without_flags(
+    b: Context,
+    is_python: Reg,
+    ufunc: np.ufunc | None,
+    arguments: Sequence[Element],
+    compute: Callable[[], Computed],
+    raises: bool,
+) -> Computed:
+    """Python's floats overflow in silence, or else raise. Either way, the flags that they set must go.
+
+    Those of earlier operations must stay, so the arguments are looked at first, and not the result afterwards.
+    """
+    if not (raises or b.checks_python_flags) or is_python.constant is False:
+        return compute()
+    is_risky = is_python & ~domains.is_uneventful(b, ufunc, arguments)
+    if is_risky.constant is False:
+        return compute()
+    any_risky = b.anywhere(is_risky)
+    if b.checks_python_flags:
+        with b.when(any_risky, rarely=True):
+            support.stash_flags(b, b.frame, -1)
+    result = compute()
+    with b.when(any_risky, rarely=True):
+        if b.checks_python_flags:
+            support.stash_flags(b, b.frame, 0)
         if raises:
-            b.fail_if(caused)
+            b.fail_if(is_risky & _is_refused(arguments, result))
+        if b.checks_python_flags and is_python.lanes > 1:
+            with b.when(b.anywhere(~is_python)), b.under(~is_python):
+                compute()  # For the flags of the lanes that hold NumPy's scalars.
+    return result
+
+
+def _is_refused(arguments: Sequence[Element], result: Element) -> Reg:
+    """Whether an operation has made a NaN or an infinity, where it was given none."""
+    inputs, outputs = [part for x in arguments for part in elements.parts(x)], elements.parts(result)
+    made_nan = any_of(map(is_nan, outputs)) & ~any_of(map(is_nan, inputs))
+    return made_nan | (~all_of(map(is_finite, outputs)) & all_of(map(is_finite, inputs)))

@@ -6,7 +6,7 @@ import contextlib
 import functools
 from collections.abc import Callable
 
-from sot.codegen import chunks, estimates, independence
+from sot.codegen import chunks, estimates, flags, independence
 from sot.codegen.blocks import BlockWriter
 from sot.codegen.context import NotParallel
 from sot.codegen.llvm import I1, I64, Reg, Variable
@@ -214,6 +214,12 @@ class _UserLoop:
 
     def _side_by_side(self, start: Reg, stop: Reg, lanes: int) -> None:
         b, shared, symbol = self.b, self.shared, control.counter(self.node)
+        # A lane may warn of an iteration that Python never reaches. Securing the flags at each step is slow, so a
+        # loop that can be redone from its start secures them only once.
+        overtakes = not b.activation.is_task and flags.may_warn_before_raising(self.body.nodes)
+        restart = self.outer.exit_here() if overtakes and independence.can_repeat(self.node, shared.aliases) else None
+        if restart:
+            flags.secure(b, self.outer.flags)
 
         def step() -> None:
             if b.lanes.count == 1:
@@ -223,6 +229,10 @@ class _UserLoop:
             b.known[self.body.params[0]] = Number.of(b, int, b.known[symbol])
             writer = BlockWriter(shared, self.body, self.live, self.outer.flags)
             from_the_top = b.on_failure if b.activation.is_task else writer.exit_here()
+            if overtakes:
+                from_the_top = flags.dropping(b, from_the_top, if_raised=restart)
+                if not restart:
+                    flags.secure(b, self.outer.flags)
 
             def failure() -> str:
                 if shared.has_stored:

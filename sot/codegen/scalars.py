@@ -262,15 +262,16 @@ def _ufunc(site: _Site, *arguments: Element) -> Element:
             b.raise_flag(first.eq(np.iinfo(dtypes[0]).min) if dtypes[0].kind == "i" else first.ne(0), abi.OVERFLOW)
     if ufunc in (np.divide, np.floor_divide, np.remainder) and dtypes[0].kind == "f" and not arguments[1].constant:
         b.fail_if(site.is_python & arguments[1].eq(0))
-    if function is operator.pow and dtypes[0] in (elements.FLOAT32, FLOAT64):
-        result = python_floats.power(b, dtypes[0], *arguments)
-    else:
-        result = formulas.compute(b, ufunc, dtypes, arguments)
-    if site.is_python.constant is not False and dtypes[-1].kind in "fc":
-        raises = function is operator.pow or (function is abs and dtypes[0].kind == "c")
-        if raises or (b.checks_python_flags and ufunc not in scalar_ops.QUIET_UFUNCS):
-            python_floats.drop_flags(b, site.is_python, arguments, result, raises)
-    return result
+
+    def compute() -> Element:
+        if function is operator.pow and dtypes[0] in (elements.FLOAT32, FLOAT64):
+            return python_floats.power(b, dtypes[0], *arguments)
+        return formulas.compute(b, ufunc, dtypes, arguments)
+
+    raises = function is operator.pow or (function is abs and dtypes[0].kind == "c")
+    if dtypes[-1].kind not in "fc" or (ufunc in scalar_ops.QUIET_UFUNCS and not raises):
+        return compute()
+    return python_floats.without_flags(b, site.is_python, ufunc, arguments, compute, raises)
 
 
 def _math(site: _Site, *arguments: Reg) -> Reg:

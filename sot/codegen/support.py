@@ -101,12 +101,13 @@ def settle_flags(b: Emitter, frame: Reg, keep: Reg) -> None:
 def poll(b: Emitter, frame: Reg, thread: Reg) -> Reg:
     """Let signal handlers and other Python threads run. Gives whether the kernel must stop."""
     with b.when(thread.eq(0) & b.atomic_load(word(b, frame, ABORT)).eq(0)):
-        stash_flags(b, frame, -1)
+        environment = b.alloca("[8 x i64]")  # Keeps the flags of signal handlers apart from the kernel's.
+        abi.call(b, "fegetenv", I32, environment)
         hold_gil(b, frame)
         with b.when(abi.call(b, "PyErr_CheckSignals", I32).ne(0)):
             b.atomic("xchg", word(b, frame, ABORT), INTERRUPTED)
         release_gil(b, frame)
-        stash_flags(b, frame, 0)
+        abi.call(b, "fesetenv", I32, environment)
     return b.atomic_load(word(b, frame, ABORT))
 
 

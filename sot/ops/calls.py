@@ -63,6 +63,18 @@ class Refer(Op, name="refer"):
         return node.operands[: self.overwrites]
 
 
+class Reraise(Op, name="reraise"):
+    """In an error handler, sends the exception on its way."""
+
+    effects = Effect.PYTHON
+
+    def infer(self, facts: Inference) -> Sequence[Type]:
+        return ()
+
+    def python(self, names: Any) -> str:
+        return "raise"
+
+
 @dataclasses.dataclass(frozen=True)
 class Pack(Op, name="pack"):
     """A new tuple, list, set or slice; or a dict, from keys and values in turn."""

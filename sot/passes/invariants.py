@@ -21,8 +21,8 @@ def _hoisted_from(loop: Node, identities: Identities) -> list[Node]:
     if not isinstance(loop.op, Loop):
         return []
     body, aliases, count = loop.regions[0], identities.aliases, control.trip_count(loop)
-    # An error must wait for what precedes it. A warning may come early, but not from a loop that never runs;
-    # nor may a read, whose checks may have been proved from the range of the counter.
+    # An error must wait for what precedes it. A warning may come early, but not before an error, nor from a loop
+    # that never runs; nor may a read, whose checks may have been proved from the range of the counter.
     forbidden = Effect.PYTHON | Effect.WRITES | Effect.RAISES
     if count and not sizes.nonnegative(count.size - 1):
         forbidden |= Effect.WARNS | Effect.READS
@@ -44,6 +44,8 @@ def _hoisted_from(loop: Node, identities: Identities) -> list[Node]:
             known_sizes |= symbols_shown_by(node.results)
         else:
             varying.update(node.results)
+            if node.all_effects() & Effect.RAISES:
+                forbidden |= Effect.WARNS
     body.nodes = [node for node in body.nodes if node not in hoisted]
     return hoisted
 

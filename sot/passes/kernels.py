@@ -6,11 +6,11 @@ import itertools
 from collections.abc import Callable, Iterable, Iterator
 
 from sot.graph import sizes
-from sot.graph.control import Loop
-from sot.graph.ir import Block, Effect, Node, Value
-from sot.graph.types import Array, shape_of
+from sot.graph.control import Loop, Return
+from sot.graph.ir import Block, Effect, Node, Value, clone
+from sot.graph.types import OBJECT, Array, shape_of
 from sot.ops.accesses import is_view
-from sot.ops.calls import Call
+from sot.ops.calls import Call, Reraise
 from sot.ops.elementwise import Fill, Iota
 from sot.ops.families import Support, View
 from sot.ops.scalars import Extent
@@ -103,7 +103,16 @@ def _calls_first(nodes: list[Node], is_native: Callable[[Node], bool]) -> list[N
         first = waiting if is_native(node) or _is_barrier(node) else _needed_first(waiting, node)
         ordered += [*first, node]
         waiting = [earlier for earlier in waiting if earlier not in first]
+        if node.effects & Effect.RAISES and any(earlier.effects & Effect.WARNS for earlier in waiting):
+            node.on_error = _catching_up(waiting)
     return ordered + waiting
+
+
+def _catching_up(delayed: list[Node]) -> Block:
+    """A handler that gives the warnings which were due before an error, and lets the error go on."""
+    copies: dict[Value, Value] = {}
+    nodes = [clone(node, copies) for node in delayed]
+    return Block([Value(OBJECT, name="error")], [*nodes, Node(Reraise()), Node(Return())])
 
 
 def _is_barrier(node: Node) -> bool:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from sot.ops.cautions import Caution
 from sot.ops.rules.arguments import (
     as_copied,
     axes_of,
@@ -135,37 +136,36 @@ def locate_skipping(plain: tuple[Any, float], g: Stage, a: Any, axis: Any = None
     return places
 
 
-def _warning_by_division(g: Stage) -> None:
-    """A slice of NaNs alone earns a RuntimeWarning. The rules below get theirs from 0 / 0, which takes no branch."""
-    need(not g.builder.position or not g.builder.position.errstate)
-
-
 def _present(a: Any, axis: Any, keepdims: Any) -> Any:
     return (~np.isnan(a)).sum(axis, np.intp, keepdims=keepdims)
 
 
+def _divided_if_any(g: Stage, total: Any, terms: Any) -> Any:
+    """With no terms, the quotient is a NaN that raises no flag."""
+    return _divided(g, total, np.where(np.greater(terms, 0), terms, np.nan))
+
+
 @rule(np.nanmean)
 def nanmean(g: Stage, a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
-    _warning_by_division(g)
     a = _real_floats(a)
-    return _divided(g, _with_nans_as(a, 0).sum(axis, keepdims=keepdims), _present(a, axis, keepdims))
+    terms = _present(a, axis, keepdims)
+    result = _divided_if_any(g, _with_nans_as(a, 0).sum(axis, keepdims=keepdims), terms)
+    return g.emit(Caution("Mean of empty slice"), result, np.equal(terms, 0))
 
 
 @rule(np.nanvar)
 def nanvar(g: Stage, a: Any, axis: Any = None, *, ddof: Any = 0, keepdims: Any = False) -> Any:
     need(g.proves(ddof))
     a = _real_floats(a)
-    centre = nanmean(g, a, axis, keepdims=True)
+    centre = _divided_if_any(g, _with_nans_as(a, 0).sum(axis, keepdims=True), _present(a, axis, keepdims=True))
     total = _squared(np.where(np.isnan(a), 0, a - centre)).sum(axis, keepdims=keepdims)
     freedom = _present(a, axis, keepdims) - ddof
-    enough = np.greater(freedom, 0)
-    return _divided(g, np.multiply(total, enough), np.multiply(freedom, enough))
+    result = _divided_if_any(g, total, freedom)
+    return g.emit(Caution("Degrees of freedom <= 0 for slice."), result, np.less_equal(freedom, 0))
 
 
 @rule_for_each({np.nanmax: np.fmax, np.nanmin: np.fmin})
 def nan_extreme(ufunc: np.ufunc, g: Stage, a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
-    _warning_by_division(g)
     need(is_array(a) and a.dtype.kind == "f")
     extreme = g.call(ufunc.reduce, a, axis, keepdims=keepdims)
-    present = np.equal(extreme, extreme)
-    return np.multiply(extreme, np.divide(present, present, dtype=a.dtype))
+    return g.emit(Caution("All-NaN slice encountered"), extreme, np.isnan(extreme))
