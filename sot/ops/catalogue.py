@@ -77,8 +77,9 @@ _FUNCTIONS: dict[str, Entry] = {
     linalg.trace linalg.vecdot linalg.vector_norm""": Entry(),
     """broadcast_arrays histogram2d polyder polyint rollaxis trim_zeros linalg.diagonal linalg.lstsq ndarray.view
     lib.stride_tricks.as_strided""": _SHARES,
-    """frombuffer histogramdd nanpercentile nanquantile poly polydiv polymul real_if_close roots linalg.eig
-    linalg.eigvals ndarray.tobytes ndarray.tolist""": Entry(fresh=False, typed=False),
+    """frombuffer histogramdd poly polydiv polymul real_if_close roots linalg.eig linalg.eigvals ndarray.tobytes
+    ndarray.tolist""": Entry(fresh=False, typed=False),
+    "nanpercentile nanquantile": Entry(typed=False),
     "place put put_along_axis putmask ndarray.partition ndarray.put ndarray.sort": _MUTATES,
 }
 

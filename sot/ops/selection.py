@@ -18,6 +18,7 @@ from sot.graph.types import Array, Type, integer, shape_of
 from sot.ops import inference
 from sot.ops.families import Checked, Element, Elements, Index, Pointwise, broadcast_index
 from sot.ops.inference import BOOL, INT64
+from sot.ops.shortcuts import spell_with_shortcut
 from sot.ops.spelling import spell, spell_tuple
 
 
@@ -88,8 +89,11 @@ def _selection_order(source: Array, indices: Sequence[Value], taken: int, ndim: 
     return [*leading, *(rank + axis for axis in left)]
 
 
+@dataclasses.dataclass(frozen=True)
 class Gather(Indexed, Pointwise, name="gather"):
     """`array[i, j, ...]`, where at least one index is an array."""
+
+    of_records: bool = False
 
     def infer(self, facts: Inference, array: Value, *indices: Value) -> Type:
         source = array.array
@@ -99,6 +103,8 @@ class Gather(Indexed, Pointwise, name="gather"):
     def python(self, names: Any, array: str, *indices: str) -> str:
         if self.axes:
             return self._spell_renumbered(names, operator.getitem, array, indices)
+        if self.of_records and len(indices) == 1:
+            return spell_with_shortcut(names, operator.getitem, [array, *indices])
         return f"{array}[{', '.join(indices)}]"
 
     def element(self, node: Node, e: Elements, index: Index) -> Element:
@@ -159,9 +165,11 @@ def _selected_shape(facts: Inference, array: Array, mask: Array, count: Value) -
     return count.size, *array.shape[mask.ndim :]
 
 
+@dataclasses.dataclass(frozen=True)
 class Compress(Op, name="compress"):
     """`array[mask]`. Takes the array, the mask and its count of true elements."""
 
+    of_records: bool = False
     effects = Effect.READS
 
     def infer(self, facts: Inference, array: Value, mask: Value, count: Value) -> Type:
@@ -170,7 +178,7 @@ class Compress(Op, name="compress"):
         return Array.dense(source.dtype, shape, _selection_order(source, [], mask.array.ndim, len(shape)))
 
     def python(self, names: Any, array: str, mask: str, count: str) -> str:
-        return f"{array}[{mask}]"
+        return (spell_with_shortcut if self.of_records else spell)(names, operator.getitem, [array, mask])
 
 
 class Expand(Op, name="expand"):

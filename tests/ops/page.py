@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from sot.ops import catalogue, dispatch
+from sot.ops.shortcuts.registry import LEAST_SIZE
 from sot.ops.symbolic import RULES
 
 PATH = Path(__file__).parents[2] / "docs" / "numpy.md"
@@ -74,6 +75,19 @@ draw fuses. Random draws use the same stream, in the same order. The functions o
 
 {called}
 
+### Shortcuts
+
+From {least_size} elements, sot reaches the same result as these calls by a faster way, on both backends.
+
+| Call | Way | Left to NumPy |
+|---|---|---|
+| Stable `argsort` and `sort` of a vector, `lexsort` | Sorts keys packed with their positions | NaN, sorted data |
+| Other `argsort` of a long float64 vector | The same | Equal elements |
+| `unique`, also of rows; `union1d`, `intersect1d` and `setdiff1d` of integers | Counts, or sorts | NaN, -0.0 |
+| `isin` of integers | A hash table | A narrow range |
+| `median`, `percentile`, `quantile` and their `nan` forms | Selects by rank, or sorts | float32 quantiles |
+| A vector of records or dates, by indices or a mask | `take` | |
+
 ## Left to CPython
 
 - Any function that is not listed here, such as file input and output, or one that takes a Python callback.
@@ -118,6 +132,7 @@ def _listed(names):
 def text():
     lists = dict(zip(("ufuncs", "fused", "called"), treatments(), strict=True))
     return _PAGE.format(
+        least_size=LEAST_SIZE,
         total=sum(map(len, lists.values())),
         **{f"{key.rstrip('s')}_count": len(names) for key, names in lists.items()},
         **{key: _listed(names) for key, names in lists.items()},

@@ -63,6 +63,10 @@ def _is_whole(entry: Any) -> bool:
     return type(entry) is slice and entry.start is None and entry.stop is None and entry.step is None
 
 
+def _has_records(a: Any) -> bool:
+    return not inference.is_numeric(a.dtype)
+
+
 class _Key:
     """A subscript, with an entry for every axis."""
 
@@ -137,7 +141,7 @@ class _Selection:
         return list(range(self.rank)), list(range(self.place, self.place + self.rank))
 
     def read(self, g: Stage) -> Any:
-        picked = g.emit(Gather(axes=self.axes), self.source, *self.indices)
+        picked = g.emit(Gather(_has_records(self.source), axes=self.axes), self.source, *self.indices)
         return np.moveaxis(picked, *self._axes_of_indices()) if self.place else picked
 
     def write(self, g: Stage, value: Any, ufunc: np.ufunc | None = None) -> None:
@@ -174,7 +178,7 @@ def getitem(g: Stage, a: Any, subscript: Any, /) -> Any:
     if key.is_basic:
         return g.emit(Load(), a, *key.entries) if key.is_element else _view(g, a, key.entries)
     if key.mask:
-        return g.emit(Compress(), a, key.mask, counting.count_true(g, key.mask))
+        return g.emit(Compress(_has_records(a)), a, key.mask, counting.count_true(g, key.mask))
     return _Selection(g, a, key).read(g)
 
 
