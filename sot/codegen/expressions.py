@@ -26,6 +26,7 @@ class Kind(enum.Enum):
     READ = "an element of an array"
     CAST = "a cast"
     COMPUTE = "a ufunc"
+    SEARCH = "a key's rank in a sorted table"  # Of the key, and a test of the entry at the symbol that is the subject.
 
 
 @dataclasses.dataclass(eq=False)
@@ -52,7 +53,9 @@ class Expr:
 
     @property
     def is_call(self) -> bool:
-        """Whether NumPy's inner loop computes it."""
+        """Whether it has a loop of its own, NumPy's or a search's, whose overhead many lanes can share."""
+        if self.kind is Kind.SEARCH:
+            return True
         return self.kind is Kind.COMPUTE and not formulas.is_inline(self.subject, self.loop, self._last_constant)
 
     @property
@@ -62,7 +65,7 @@ class Expr:
     @property
     def cost(self) -> int:
         """In simple operations, without its children."""
-        if self.kind is not Kind.COMPUTE:
+        if self.kind not in (Kind.COMPUTE, Kind.SEARCH):
             return int(self.kind not in (Kind.LITERAL, Kind.OPERAND))
         if self.is_call or formulas.is_long(self.subject, self.loop, self._last_constant):
             return _FUNCTION_COST

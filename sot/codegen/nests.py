@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sot.codegen import accumulators, chunks, elements, formulas, listing, memory, numbers, vectors
+from sot.codegen import accumulators, chunks, elements, formulas, listing, memory, numbers, searching, vectors
 from sot.codegen.accumulators import Accumulator
 from sot.codegen.context import Context
 from sot.codegen.elements import Element
@@ -212,7 +212,7 @@ class NestWriter:
         """Compute beforehand what does not change in a loop that is sure to run."""
         if not sizes.nonnegative(loop.axis.extent - 1):
             return
-        inner = {x.axis.symbol for x in loop.loops()}
+        inner = {x.axis.symbol for x in loop.loops()} | self.plan.stager.probes
         written = {write.buffer for stage in loop.stages for write in stage.writes}
         fixed: set[Expr] = set()
         for stage in loop.stages:
@@ -298,11 +298,25 @@ class NestWriter:
         if x.kind is Kind.READ:
             self.stores.drain(x.subject)
             return memory.load(b, b.known[x.subject], x.index)
+        if x.kind is Kind.SEARCH:
+            return self._search(x)
         arguments = [self._value(argument) for argument in x.arguments]
         with b.under(self._value(x.mask)) if x.mask else b.changed():
             if x.kind is Kind.CAST:
                 return elements.cast(b, arguments[0], x.arguments[0].dtype, x.dtype)
             return formulas.compute(b, x.subject, x.loop, arguments)
+
+    def _search(self, x: Expr) -> Reg:
+        b, (key, stops) = self.b, x.arguments
+
+        def passes(count: Reg) -> Reg:
+            with b.scope():
+                b.bind(x.subject, count - 1)
+                return ~self._value(stops)
+
+        lanes = self._value(key).lanes
+        self.stores.drain()
+        return searching.rank(b, b.size(x.index[0]), lanes, passes)
 
 
 def _may_be_endless(inner: Loop) -> bool:

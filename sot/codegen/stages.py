@@ -88,6 +88,7 @@ class Stager:
         self.buffers: list[Value] = []  # What must be allocated.
         self.operands: list[Expr] = []
         self.varying: set[Symbol] = set()
+        self.probes: set[Symbol] = set()  # The places that searches look at.
         self.elsewhere = Elsewhere(self.varying.__contains__)
         self._inlined, self._aliases = inlined, aliases
         self._pending = {result for node in nodes for result in node.results}
@@ -183,6 +184,12 @@ class Stager:
         self.varying.add(symbol)
         self.subscripts[symbol] = symbol, x, extent
         return symbol.size
+
+    def rank(self, key: Expr, length: Dim, stops: Callable[[Dim], Expr]) -> Expr:
+        probe = Symbol(0, length - 1)
+        self.varying.add(probe)
+        self.probes.add(probe)
+        return Expr(Kind.SEARCH, INT64, probe, (key, stops(probe.size)), index=(length,))
 
     def _element(self, node: Node, index: Index) -> Expr:
         if isinstance(node.op, Pointwise):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import enum
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import numpy as np
@@ -45,6 +45,9 @@ class Elements(Protocol):
 
     def subscript(self, x: Element, extent: Dim) -> Dim:
         """An int64 element as an index into an axis: wrapped, and clamped so that reading is safe."""
+
+    def rank(self, key: Element, length: Dim, stops: Callable[[Dim], Element]) -> Element:
+        """The first index at which `stops`, a test of `key`, holds, or else `length`. It holds at all later ones."""
 
 
 class View(Op):

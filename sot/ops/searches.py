@@ -1,4 +1,4 @@
-"""Binary searches in a sorted table, without branches, so that many keys go side by side."""
+"""Searches in a sorted table."""
 
 from __future__ import annotations
 
@@ -11,13 +11,16 @@ from sot.graph import sizes
 from sot.graph.builder import Inference
 from sot.graph.ir import Check, Effect, Node, Value
 from sot.graph.sizes import Dim
-from sot.graph.types import Array, Type
+from sot.graph.types import Type, shape_of
+from sot.ops import inference
 from sot.ops.families import Checked, Element, Elements, Index, Pointwise
 from sot.ops.inference import BOOL, INT64
 from sot.ops.spelling import spell
 
 _FLOAT64 = np.dtype(np.float64)
-_HEADROOM = 4  # The steps cover a table this many times as long as expected. A longer one is left to NumPy.
+# A kernel reads the whole table, to see that it is sorted. That pays for so many entries, and more for each key.
+SHORT_TABLE, ENTRIES_PER_KEY = 512, 32
+_HEADROOM = 4  # A table that turns out this many times longer still is left to NumPy.
 _MODERATE = 1e100  # Within this range, a slope neither overflows nor divides by zero.
 
 
@@ -26,12 +29,12 @@ class _Search(Checked, Pointwise):
 
     def _infer(self, facts: Inference, keys: Value, table: Value, dtype: np.dtype) -> Type:
         (length,) = table.array.shape
-        steps = (length if isinstance(length, int) else sizes.estimate_of(length) * _HEADROOM).bit_length()
         facts.require(length - 1)
-        if not isinstance(length, int):
-            facts.checks.append(Check(length, 2**steps))
-        facts.detail = steps
-        return Array.dense(dtype, keys.array.shape)
+        inference.convert(facts, keys, inference.dtype_of(keys.type))
+        longest = _HEADROOM * (ENTRIES_PER_KEY * sizes.product(shape_of(keys.type)) + SHORT_TABLE)
+        if not sizes.nonnegative(longest - length - 1):
+            facts.checks.append(Check(length, longest))
+        return inference.array_or_scalar(dtype, shape_of(keys.type))
 
     def tables(self, node: Node) -> list[Value]:
         return node.operands[1:]
@@ -46,18 +49,7 @@ class _Search(Checked, Pointwise):
     def _rank(self, node: Node, e: Elements, key: Element, dtype: np.dtype, stops: np.ufunc) -> Element:
         """How many entries come before the first for which `stops(entry, key)`. A NaN key passes them all."""
         table = node.operands[1]
-        (length,) = table.array.shape
-        rank = e.literal(0, INT64)
-        for step in reversed(range(node.detail)):
-            probe = e.compute(np.add, [rank, e.literal(2**step - 1, INT64)], INT64)
-            entry = e.read(table, (e.subscript(probe, length),), dtype)
-            tests = [
-                e.compute(stops, [entry, key], BOOL),
-                e.compute(np.greater_equal, [probe, e.position(length)], BOOL),
-            ]
-            further = e.compute(np.add, [rank, e.literal(2**step, INT64)], INT64)
-            rank = e.compute(np.where, [e.compute(np.logical_or, tests, BOOL), rank, further], INT64)
-        return rank
+        return e.rank(key, table.array.shape[0], lambda at: e.compute(stops, [e.read(table, (at,), dtype), key], BOOL))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -88,7 +80,7 @@ class SearchSorted(_Search, name="search_sorted"):
 
 
 class Interpolate(_Search, name="interpolate"):
-    """`np.interp(x, xp, fp)` for real values. Tables with repeated, huge or odd entries are left to NumPy."""
+    """`np.interp(x, xp, fp)` for real values. Tables with huge, odd or nearly equal entries are left to NumPy."""
 
     def infer(self, facts: Inference, x: Value, xp: Value, fp: Value) -> Type:
         facts.require_equal(xp.array.shape[0], fp.array.shape[0])
@@ -105,9 +97,9 @@ class Interpolate(_Search, name="interpolate"):
 
         _, xp, fp = node.operands
         here, following = self._neighbours(e, xp, index[0], _FLOAT64)
-        is_last = e.compute(np.equal, [e.position(index[0] + 1), e.position(xp.array.shape[0])], BOOL)
+        is_repeated = e.compute(np.equal, [here, following], BOOL)
         apart = e.compute(np.add, [here, e.literal(1 / _MODERATE, _FLOAT64)], _FLOAT64)
-        fine = e.compute(np.logical_or, [is_last, e.compute(np.less, [apart, following], BOOL)], BOOL)
+        fine = e.compute(np.logical_or, [is_repeated, e.compute(np.less, [apart, following], BOOL)], BOOL)
         for value in (here, e.read(fp, index, _FLOAT64)):
             fine = e.compute(np.logical_and, [fine, moderate(value)], BOOL)
         return e.compute(np.logical_not, [fine], BOOL)
@@ -119,12 +111,14 @@ class Interpolate(_Search, name="interpolate"):
         keys, xp, fp = node.operands
         last = xp.array.shape[0] - 1
         first_x, last_x = (e.read(xp, (at,), _FLOAT64) for at in (0, last))
-        x = real(np.minimum, real(np.maximum, e.read(keys, index, _FLOAT64), first_x), last_x)
+        key = e.read(keys, index, _FLOAT64)
+        x = real(np.minimum, real(np.maximum, key, first_x), last_x)
         rank = self._rank(node, e, x, _FLOAT64, np.greater)
         at = e.subscript(e.compute(np.subtract, [rank, e.literal(1, INT64)], INT64), last)
         (x0, x1), (y0, y1) = ([e.read(table, (at + step,), _FLOAT64) for step in (0, 1)] for table in (xp, fp))
-        slope = real(np.divide, real(np.subtract, y1, y0), real(np.subtract, x1, x0))
+        width = real(np.maximum, real(np.subtract, x1, x0), e.literal(0.5 / _MODERATE, _FLOAT64))  # The last may be 0.
+        slope = real(np.divide, real(np.subtract, y1, y0), width)
         y = real(np.add, real(np.multiply, slope, real(np.subtract, x, x0)), y0)
         for knot, value in ((x0, y0), (x1, y1)):
             y = real(np.where, e.compute(np.equal, [x, knot], BOOL), value, y)
-        return y
+        return real(np.where, e.compute(np.less, [key, first_x], BOOL), e.read(fp, (0,), _FLOAT64), y)

@@ -358,6 +358,8 @@ CALLS = rows("""
     np.searchsorted(ascending, y), ascending.searchsorted(x, "right")
     np.digitize(x, ascending)
     np.interp(y, ascending, v)
+    np.interp(y, ascending, v, k, t)
+    np.searchsorted(ascending, s), np.digitize(s, ascending), np.interp(s, ascending, v)
     np.unique(a, flag1, flag2, flag3)
     np.unique(m, axis=0)
     unique_all unique_counts unique_inverse unique_values: np.$(a)

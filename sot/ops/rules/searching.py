@@ -7,26 +7,28 @@ from typing import Any
 import numpy as np
 
 from sot.graph import sizes
-from sot.ops.rules.arguments import array, flag, need
-from sot.ops.searches import Interpolate, SearchSorted
+from sot.graph.types import shape_of
+from sot.ops import inference
+from sot.ops.rules.arguments import array, class_of, flag, need, operand
+from sot.ops.searches import ENTRIES_PER_KEY, SHORT_TABLE, Interpolate, SearchSorted
 from sot.ops.symbolic import Stage, is_array, rule
-
-_MOST_ENTRIES_PER_KEY = 32  # A kernel reads the whole table, to see that it is sorted.
 
 
 def _operands(g: Stage, keys: Any, *tables: Any) -> list[Any]:
-    need(is_array(keys) and keys.ndim)
-    operands = [keys, *(array(g, table) for table in tables)]
-    need(all(x.dtype.kind in "iuf" and x.dtype.isnative and x.dtype != np.float16 for x in operands))
+    operands = [operand(g, keys), *(array(g, table) for table in tables)]
+    dtypes = [inference.dtype_of(g.value(x).type) for x in operands]
+    need(all(dtype.kind in "iuf" and inference.is_numeric(dtype) and dtype != np.float16 for dtype in dtypes))
     need(all(table.ndim == 1 for table in operands[1:]))
-    need(sizes.estimate_of(operands[1].type.size) <= _MOST_ENTRIES_PER_KEY * sizes.estimate_of(keys.type.size))
+    count = sizes.estimate_of(sizes.product(shape_of(g.value(operands[0]).type)))
+    need(sizes.estimate_of(operands[1].type.size) <= ENTRIES_PER_KEY * count + SHORT_TABLE)
     return operands
 
 
 def _search(g: Stage, function: Any, keys: Any, table: Any, side: str) -> Any:
     keys, table = _operands(g, keys, table)
     need(side in ("left", "right"))
-    return g.emit(SearchSorted(function, side, np.promote_types(keys.dtype, table.dtype)), keys, table)
+    dtype = np.promote_types(inference.dtype_of(g.value(keys).type), table.dtype)
+    return g.emit(SearchSorted(function, side, dtype), keys, table)
 
 
 @rule(np.searchsorted, np.ndarray.searchsorted)
@@ -40,5 +42,11 @@ def digitize(g: Stage, x: Any, bins: Any, right: Any = False) -> Any:
 
 
 @rule(np.interp)
-def interp(g: Stage, x: Any, xp: Any, fp: Any) -> Any:
-    return g.emit(Interpolate(), *_operands(g, x, xp, fp))
+def interp(g: Stage, x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None) -> Any:
+    x, xp, fp = _operands(g, x, xp, fp)
+    y = g.emit(Interpolate(), x, xp, fp)
+    for value, is_outside, end in ((left, np.less, 0), (right, np.greater, -1)):
+        if value is not None:
+            need(is_array(y) and class_of(g, value) in (int, float, np.float64) and x.type.is_c_contiguous)
+            y = np.where(is_outside(x, g.call(np.float64, xp[end])), value, y)
+    return y
