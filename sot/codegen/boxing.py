@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -52,7 +53,9 @@ def unbox_scalar(b: Context, item: Reg, classes: tuple[type, ...]) -> Number:
 def unbox_all(b: Context, storage: Storage, values: Sequence[Value], items: Sequence[Reg], written: set[Value]) -> None:
     """Define a kernel's parameters, failing unless each object is just what its type says."""
     arrays = {value: item for value, item in zip(values, items, strict=True) if isinstance(value.type, Array)}
-    _check_headers(b, arrays, written)
+    # With no stride known, counting bytes costs nothing. The variables of a region count elements, though.
+    loose = {x for x in arrays if set(x.array.strides) == {None} and x not in storage.carried}
+    _check_headers(b, arrays, written, loose)
     shapes = {value: _axis_words(b, item, abi.SHAPE, value.array.ndim) for value, item in arrays.items()}
     for value, item in zip(values, items, strict=True):
         if isinstance(value.type, Scalar):
@@ -66,14 +69,15 @@ def unbox_all(b: Context, storage: Storage, values: Sequence[Value], items: Sequ
     wrong = b.false()
     for value, item in arrays.items():
         actual = _axis_words(b, item, abi.STRIDES, value.array.ndim)
-        strides, misfit = _strides(b, value.array, shapes[value], actual, value in written)
+        strides, misfit = _strides(b, value.array, shapes[value], actual, value in written, value in loose)
         wrong |= misfit
         data = abi.field(b, item, abi.DATA)
-        b.known[value] = Block(data, value.array.dtype, strides, item, b.true(), notes=storage.notes(value))
+        block = Block(data, value.array.dtype, strides, item, b.true(), notes=storage.notes(value))
+        b.known[value] = dataclasses.replace(block, counts_bytes=value in loose)
     b.fail_if(wrong)
 
 
-def _check_headers(b: Context, arrays: dict[Value, Reg], written: set[Value]) -> None:
+def _check_headers(b: Context, arrays: dict[Value, Reg], written: set[Value], loose: set[Value]) -> None:
     """The class first, as only then can the dtype, the rank and the flags be read."""
     wrong = b.false()
     for item in arrays.values():
@@ -81,7 +85,7 @@ def _check_headers(b: Context, arrays: dict[Value, Reg], written: set[Value]) ->
     b.fail_if(wrong)
     wrong = b.false()
     for value, item in arrays.items():
-        flags = abi.ALIGNED | (abi.WRITEABLE if value in written else 0)
+        flags = (0 if value in loose else abi.ALIGNED) | (abi.WRITEABLE if value in written else 0)
         has_dtype = support.is_dtype(b, abi.field(b, item, abi.DESCR), b.object(value.array.dtype))
         wrong |= ~has_dtype | abi.field(b, item, abi.NDIM, I32).ne(value.array.ndim)
         wrong |= (abi.field(b, item, abi.FLAGS, I32) & flags).ne(flags)
@@ -94,18 +98,19 @@ def _axis_words(b: Context, array: Reg, field: int, ndim: int) -> list[Reg]:
 
 
 def _strides(
-    b: Context, array: Array, extents: list[Reg], actual: list[Reg], is_written: bool
+    b: Context, array: Array, extents: list[Reg], actual: list[Reg], is_written: bool, counts_bytes: bool
 ) -> tuple[tuple[sizes.Dim, ...], Reg]:
-    """An array's strides in elements, and whether its shape or its layout is other than predicted."""
+    """An array's strides, and whether its shape or its layout is other than predicted."""
     itemsize, wrong, strides = array.dtype.itemsize, b.false(), []
+    unit = 1 if counts_bytes else itemsize
     for dim, extent, predicted, stride in zip(array.shape, extents, array.strides, actual, strict=True):
         wrong |= extent.ne(b.size(dim))
         if predicted is None:
-            b.bind(symbol := Symbol(), stride >> itemsize.bit_length() - 1)
+            b.bind(symbol := Symbol(), stride >> unit.bit_length() - 1)
             predicted = symbol.size
         strides.append(predicted)
         if dim != 1:
-            wrong |= (extent > 1) & stride.ne(b.size(predicted * itemsize))
+            wrong |= (extent > 1) & stride.ne(b.size(predicted * unit))
     if None in array.strides or (is_written and not array.is_dense()):
         # The axes must be in the predicted order, and two elements that are written must not share an address.
         inner = b.const(itemsize * is_written, I64)  # The least that the next axis out must step.
@@ -140,7 +145,7 @@ def _box_array(b: Context, storage: Storage, array: Array, block: Block) -> Reg:
         result.set(new_reference(b, b.select(is_undefined, placeholder, owner)))
 
     def view() -> None:
-        dtype, layout = b.object(array.dtype), storage.layout(array.shape, block.strides, array.dtype)
+        dtype, layout = b.object(array.dtype), storage.layout(array.shape, block.strides, block.unit)
         result.set(support.new_view(b, owner, block.data, dtype, array.ndim, layout))
 
     b.either(is_owner | is_undefined, itself, view)

@@ -118,7 +118,7 @@ class Exits:
             b.raw_intrinsic("memcpy.p0.p0.i64", "void", 1, arguments)
             return
         state = b.resize(block.is_owner, I64) if block.is_owner else b.const(_SCRATCH, I64)
-        dims = [*array.shape, *(stride * block.dtype.itemsize for stride in block.strides)]
+        dims = [*array.shape, *(stride * block.unit.itemsize for stride in block.strides)]
         for word in (state, block.owner or block.data, block.data, *map(b.size, dims)):
             b.store(word, self._place(_WORD))
 

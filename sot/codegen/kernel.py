@@ -63,9 +63,9 @@ class _KernelWriter:
         b.activation = Activation(b, b.const(0, I64), is_task=False)
         self.warns = b.checks_python_flags = any(node.effects & Effect.WARNS for node in self.nodes)
         shown = [x for node in self.nodes if isinstance(node.op, _NEEDS_NDARRAYS) for x in node.operands]
-        carried = [x for node in self.nodes if node.regions for x in node.results]
-        mixed = aliases.all_origins(carried) | (set() if distinct_inputs else set(graph.params))
-        self.storage = Storage(b, aliases, aliases.all_origins(shown), mixed)
+        carried = aliases.all_origins([x for node in self.nodes if node.regions for x in node.results])
+        mixed = carried | (set() if distinct_inputs else set(graph.params))
+        self.storage = Storage(b, aliases, aliases.all_origins(shown), mixed, carried)
         self.exits = Exits(b)
         deferred = publishing.deferrable(b, graph)
         self.shared = Shared(b, graph, aliases, self.storage, self.exits, regions.write_region, deferred, expand)

@@ -19,7 +19,7 @@ WIDEST_SHUFFLE = 6  # Elements up to this far apart are loaded together and shuf
 
 @dataclasses.dataclass(frozen=True)
 class Block:
-    """Where an array's elements are. `strides` counts elements."""
+    """Where an array's elements are. `strides` counts elements, unless `counts_bytes`."""
 
     data: Reg
     dtype: np.dtype
@@ -29,6 +29,12 @@ class Block:
     per_place: int = 1  # If more, each place holds a vector, with an element for each lane.
     padded: bool = False  # A vector may run past the end.
     notes: str = ""  # Alias metadata.
+    counts_bytes: bool = False  # The elements need not be aligned, as in a field of packed records.
+
+    @property
+    def unit(self) -> np.dtype:
+        """What the strides count."""
+        return np.dtype(np.uint8) if self.counts_bytes else self.dtype
 
     def offset(self, index: Sequence[Dim]) -> Dim:
         total: Dim = 0
@@ -42,7 +48,7 @@ def _width(dtype: np.dtype) -> int:
 
 
 def pointer(b: Context, block: Block, offset: Reg) -> Reg:
-    return b.offset(block.data, offset * _width(block.dtype), elements.memory_kind(block.dtype))
+    return b.offset(block.data, offset * _width(block.unit), elements.memory_kind(block.unit))
 
 
 def _decode(b: Context, raw: Reg, dtype: np.dtype, lanes: int, step: int = 1) -> Element:

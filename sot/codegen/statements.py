@@ -126,5 +126,7 @@ def _reinterpret(b: Context, storage: Storage, node: Node, op: Reshape | Part) -
     data, strides = source.data, dense_strides(array.shape, range(array.ndim))
     if isinstance(op, Part):
         data = b.offset(data, array.dtype.itemsize * (op.which == "imag"))
-        strides = tuple(stride * 2 for stride in source.strides)
+        strides = tuple(stride * (1 if source.counts_bytes else 2) for stride in source.strides)
+    else:
+        source = dataclasses.replace(source, counts_bytes=False)
     return dataclasses.replace(source, data=data, dtype=array.dtype, strides=strides, is_owner=b.false())

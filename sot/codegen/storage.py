@@ -30,9 +30,12 @@ _MOST_ON_STACK = 96 << 10  # A thread's stack may be small.
 
 
 class Storage:
-    def __init__(self, b: Context, aliases: Aliases, exposed: set[Value], mixed: set[Value]) -> None:
+    def __init__(
+        self, b: Context, aliases: Aliases, exposed: set[Value], mixed: set[Value], carried: set[Value]
+    ) -> None:
         """`exposed` are the origins that must be ndarrays; `mixed` are those that may share a pointer with another."""
         self.b, self.aliases, self.exposed, self.mixed = b, aliases, exposed, mixed
+        self.carried = carried  # The origins of what regions carry or yield.
         self._objects = Reg(b, "%objects", PTR, 1, b.current)
         self._object_count = 0
         self._slots: dict[Value, Reg] = {}

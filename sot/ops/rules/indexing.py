@@ -162,9 +162,10 @@ def _field(g: Stage, a: Any, name: str) -> Any:
     field, source = a.dtype[name], a.type
     inner = Array.dense(field.base, field.shape)
     step, rest = divmod(source.dtype.itemsize, field.base.itemsize)
-    strides = [None if stride is None or rest else stride * step for stride in source.strides]
+    strides = [*(None if stride is None else stride * step for stride in source.strides), *inner.strides]
+    is_packed = rest or source.dtype.fields[name][1] % field.base.alignment
     order = (*source.order, *range(source.ndim, source.ndim + inner.ndim))
-    view = Array(inner.dtype, (*source.shape, *inner.shape), order, (*strides, *inner.strides))
+    view = Array(inner.dtype, (*source.shape, *inner.shape), order, tuple(None if is_packed else x for x in strides))
     return g.emit(Call(operator.getitem, (), Effect.NONE, view), a, name)
 
 

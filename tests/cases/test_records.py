@@ -1,0 +1,62 @@
+"""Structured arrays, whose fields need not be aligned."""
+
+import numpy as np
+import pytest
+
+import sot
+from tests.cases.comparison import assert_same
+from tests.cases.harness import attempt
+
+DTYPES = {
+    "packed": [("flag", "?"), ("x", "f8"), ("n", "i4"), ("xyz", "f4", 3), ("z", "c16")],
+    "shifted": [("flag", "?"), ("x", "f8"), ("n", "i4"), ("xyz", "f4", 3), ("z", "c16"), ("rest", "u1", 7)],
+    "aligned": np.dtype([("flag", "?"), ("x", "f8"), ("n", "i4"), ("xyz", "f4", 3), ("z", "c16")], align=True),
+}
+
+
+def records(dtype, count):
+    rng, result = np.random.default_rng(count), np.zeros(count, DTYPES[dtype])
+    for name in ("flag", "x", "n", "xyz", "z"):
+        result[name] = rng.integers(-2, 3, result[name].shape) * (1 + 2j if name == "z" else 1)
+    return result
+
+
+def read(r):
+    x, z = r["x"], r["z"]
+    return x * r["n"] + z.imag, x[r["flag"]], x[r["n"]], np.cumsum(x[::-2]), r["xyz"].sum(1), z + z, x[1:], z.real
+
+
+def write(r):
+    x, n = r["x"], r["n"]
+    r["xyz"] += x[:, None]
+    x[r["flag"]] = 7
+    np.add.at(x, n, 1)
+    for at in range(1, len(r)):
+        n[at] += n[at - 1]
+
+
+def carry(r):
+    x, other = r["x"], r["x"] * 2
+    for _ in range(len(r) % 5):
+        x, other = other[::-1], x
+        x += 1
+    return x
+
+
+def fail_midway(r):
+    x = r["x"][::2]
+    for at in range(len(r)):
+        x[at] += x[at // 2]
+
+
+@pytest.mark.parametrize("function", [read, write, carry, fail_midway])
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_fields_behave_as_in_numpy(function, dtype):
+    traced = sot.trace(function, fullgraph=True)
+    for count in (203, 64, 1, 0):
+        mine, theirs = records(dtype, count), records(dtype, count)
+        got, want = attempt(traced, mine), attempt(function, theirs)
+        assert mine.tobytes() == theirs.tobytes()
+        assert_same(got, want)
+        if count == 203 and function in (read, write):
+            assert {kernel.side_exits for kernel in traced._sot_compiler.kernels} == {0}
