@@ -39,8 +39,6 @@ SET_ASIDE = {
     "reference counts": r"test_(ref_counting_behavior|tuple_reuse|bug1229429|3611)$",
     "frame introspection": r"TestTracing|PEP626Tests|TestTracebackType.test_attrs|test_name_error_suggestions"
     r"|testSettingException|test_exception_locations|testExceptionLocation",
-    "replacing builtins that sot uses": r"test_reduce_mutating_builtins_iter|test_envar_good_path_builtin",
-    "a recursion limit of ten frames": r"test_recursion_in_except_handler",
 }
 
 

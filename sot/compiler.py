@@ -5,7 +5,6 @@ from __future__ import annotations
 import dataclasses
 import functools
 import logging
-import sys
 import time
 import warnings
 from collections.abc import Callable
@@ -18,6 +17,7 @@ from sot.frontend.exits import GraphBreak
 from sot.frontend.guards import compile_guards
 from sot.frontend.history import History
 from sot.frontend.overlap import ArgumentFacts
+from sot.frontend.shelter import BUILTINS, Shelter
 from sot.frontend.signals import Abandon, Reason
 from sot.frontend.sources import Examples
 from sot.graph.ir import Block, Node
@@ -25,9 +25,11 @@ from sot.passes import pipeline
 from sot.points import Point, Points, Segment
 from sot.runtime.program import compile_program
 from sot.runtime.threads import compile_lock
+from sot.shortcut import no_shortcut, shortcut_for
 
+globals()["__builtins__"] = BUILTINS
 RECOMPILE_LIMIT = 24
-_FRAMES_TO_COMPILE = 500  # The compiler's own frames must not count against the user's recursion limit.
+CALLS_BEFORE_A_SHORTCUT = 256
 logger = logging.getLogger("sot")
 
 
@@ -57,7 +59,9 @@ class Compiler:
         self.function, self.options = function, options
         self.name = getattr(function, "__qualname__", type(function).__name__)
         self.entry = Point(Start(function))
+        self.entry.next_review = CALLS_BEFORE_A_SHORTCUT
         self.points = Points()
+        self.shortcut: Callable[..., Any] = no_shortcut
         self.segments: list[Segment] = []
         self.breaks: dict[GraphBreak, None] = {}
         self.kernels: list[Any] = []
@@ -90,12 +94,20 @@ class Compiler:
         self.kernels.append(_native_backend().Kernel(node, self.options.expand))
         return self.observe_kernel(node, self.kernels[-1].function)
 
-    def review(self, point: Point) -> None:
+    def review(self, point: Point, values: tuple[Any, ...]) -> None:
         """Called as a point is visited often."""
         point.next_review = 2 * point.visits
-        if not self.options.fullgraph:
-            with compile_lock:
+        with compile_lock, Shelter():
+            if point is self.entry:
+                self._find_shortcut(values)
+            elif not self.options.fullgraph:
                 self.points.review(point)
+
+    def _find_shortcut(self, values: tuple[Any, ...]) -> None:
+        try:
+            self.shortcut = shortcut_for(self.entry, values)
+        except Exception:
+            logger.debug("making a shortcut into %s failed", self.name, exc_info=True)
 
     def variant_for(self, point: Point, values: tuple[Any, ...], strict: bool) -> Callable[..., Any]:
         """Compile the code from `point` for these values, and add it to the point's variants."""
@@ -108,24 +120,21 @@ class Compiler:
                     return result
             return self.variant_for(point, values, strict)(*values)
 
-        with compile_lock:
+        with compile_lock, Shelter():
             if len(variants) > tried:  # Another thread has compiled one while this thread waited.
                 return try_again
             if not self.options.fullgraph:
                 self.points.review_before_compiling(point)
-            limit = sys.getrecursionlimit()
-            sys.setrecursionlimit(limit + _FRAMES_TO_COMPILE)
-            try:
-                run, is_last_resort = self._compile(point, values, strict)
-            finally:
-                sys.setrecursionlimit(limit)
+            run, is_last_resort = self._compile(point, values, strict)
             variants.insert(len(variants) if is_last_resort else 0, run)
         return run
 
     def fall_back(self, point: Point, values: tuple[Any, ...]) -> tuple[Any, Any]:
         """Run in CPython this once. A new variant can miss if another thread changes what it was traced for."""
-        logger.debug("a new variant of %s missed, as `%s` failed", self.name, self._failed_guard(point, values))
-        return self._fallback(point, values, "a value changed while it was being compiled")(*values)
+        with compile_lock, Shelter():
+            logger.debug("a new variant of %s missed, as `%s` failed", self.name, self._failed_guard(point, values))
+            run = self._fallback(point, values, "a value changed while it was being compiled")
+        return run(*values)
 
     def _compile(self, point: Point, values: tuple[Any, ...], strict: bool) -> tuple[Callable[..., Any], bool]:
         """A guarded program, and whether it is a last resort that runs in CPython."""
@@ -162,11 +171,8 @@ class Compiler:
             function = self.function
             return lambda args, kwargs: (None, function(*args, **kwargs))
         found = capture(point.start, values, History(), self.points.at, abandon=Abandon(Reason.TOO_LARGE, problem))
-        return self._guarded(found, len(values), compile_program(found.graph))
-
-    def _guarded(self, found: Capture, arity: int, program: Callable[..., Any]) -> Callable[..., Any]:
-        program = self.observe_program(found.graph, program)
-        return compile_guards(found.guards, arity, [found.inputs[param] for param in found.graph.params], program)
+        program = self.observe_program(found.graph, compile_program(found.graph))
+        return compile_guards(found.guards, len(values), found.sources, program)
 
     def _capture(self, point: Point, values: tuple[Any, ...], strict: bool) -> Capture:
         found = capture(point.start, values, point.history, self.points.at, strict)
@@ -179,12 +185,15 @@ class Compiler:
         found = self._capture(point, values, strict)
         is_native = self.options.backend == "native" and _native_backend() is not None
         work = list(workload.measure(found.graph)) if point.loops else []
-        traced, inputs = found.graph.copy(), [found.inputs[param] for param in found.graph.params]
+        traced, inputs = found.graph.copy(), found.sources
         facts = ArgumentFacts(found.inputs, found.guards, Examples(values))
         pipeline.run(found.graph, self._settings(is_native, facts))
-        run = self._guarded(found, len(values), compile_program(found.graph, self._load_kernel))
+        program = self.observe_program(found.graph, compile_program(found.graph, self._load_kernel))
+        run = compile_guards(found.guards, len(values), found.sources, program)
         seconds = time.perf_counter() - start
-        segment = Segment(found.graph, traced, inputs, found.guards, found.reveals, is_native, cause, seconds, work)
+        segment = Segment(
+            found.graph, traced, inputs, found.guards, found.reveals, program, is_native, strict, cause, seconds, work
+        )
         point.history.compiles += 1
         point.segments.append(segment)
         self.segments.append(segment)

@@ -24,16 +24,20 @@ def driver(compiler: Compiler) -> Callable[..., Any]:
     function = compiler.function
 
     def traced(*args: Any, **kwargs: Any) -> Any:
-        if disabling.is_disabled() or (
-            (gettrace() or debuggers.monitoring_tool(debuggers.DEBUGGER_TOOL)) and debuggers.is_watching(function)
-        ):
-            return function(*args, **kwargs)
-        point, values = compiler.entry, (args, kwargs)
+        shortcut = compiler.shortcut  # CPython has no quick way to call an attribute that is not a method.
         try:
+            if result := shortcut(args, kwargs):
+                point, values = result
+            elif disabling.is_disabled() or (
+                (gettrace() or debuggers.monitoring_tool(debuggers.DEBUGGER_TOOL)) and debuggers.is_watching(function)
+            ):
+                return function(*args, **kwargs)
+            else:
+                point, values = compiler.entry, (args, kwargs)
             while point is not None:
                 point.visits += 1
                 if point.visits >= point.next_review:
-                    compiler.review(point)
+                    compiler.review(point, values)
                 strict = is_strict()
                 for variant in point.variants[strict]:
                     if (result := variant(*values)) is not None:
@@ -52,6 +56,7 @@ def driver(compiler: Compiler) -> Callable[..., Any]:
         _warn_of_version()
         return function(*args, **kwargs)
 
+    traced.__code__ = traced.__code__.replace()  # CPython specialises code for the one shortcut that it calls.
     chosen = traced if decoder.IS_SUPPORTED else plain
     vars(chosen)["_sot_compiler"] = compiler
     return chosen

@@ -30,7 +30,9 @@ class Segment:
     inputs: list[Source]  # For each parameter of `traced`.
     guards: list[Guard]
     reveals: list[Any]
+    program: Callable[..., Any]  # Takes the inputs, if the guards hold.
     is_native: bool
+    is_strict: bool
     cause: str  # The guard that made this compile necessary.
     seconds: float  # How long the compile took.
     work: list[Work]  # Empty unless it starts in a loop.

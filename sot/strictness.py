@@ -10,6 +10,12 @@ from typing import Any
 
 import numpy as np
 
+from sot.frontend.guards import Guard, Test, guard
+from sot.frontend.shelter import BUILTINS
+from sot.frontend.sources import Attribute, Examples, Fixed, computed
+
+globals()["__builtins__"] = BUILTINS
+
 # This runs before every segment, so both settings are read at their source and compared with what they last were.
 _errstate_now: Callable[[], object] = importlib.import_module("numpy._core.umath")._extobj_contextvar.get
 _warnings = vars(warnings)
@@ -42,3 +48,12 @@ def is_strict() -> bool:
         answer = _decide(filters)
         _last = _errstate_now(), list(filters), answer
     return answer
+
+
+def guards_on_settings() -> list[Guard]:
+    """While these hold, `is_strict` gives what it does now."""
+    filters = computed(_filters_of_context) if _filters_of_context else Attribute(Fixed(warnings), "filters")
+    return [
+        guard(Test.IS, computed(_errstate_now), _errstate_now()),
+        guard(Test.EQUALS, filters, list(Examples(())[filters])),
+    ]

@@ -7,7 +7,9 @@ from collections.abc import Callable
 from typing import Any
 
 from sot.disabling import disabled
+from sot.frontend.shelter import BUILTINS
 
+globals()["__builtins__"] = BUILTINS
 Compile = Callable[[Callable[..., Any]], Callable[..., Any]]
 _DEEPEST_NESTING = 4  # Also ends the search in a container that holds itself.
 

@@ -37,6 +37,10 @@ class Capture:
     reveals: list[tuple[str, Position | None]]
     steps: int
 
+    @property
+    def sources(self) -> list[Source]:
+        return [self.inputs[param] for param in self.graph.params]
+
 
 @dataclasses.dataclass
 class Start:
@@ -73,7 +77,7 @@ def capture(
             continue
         finally:
             t.examples.forget()  # A trace is full of cycles, which must not keep the arguments alive.
-    raise RecursionError("tracing did not settle")
+    raise RuntimeError("tracing did not settle")
 
 
 def _enter(t: Trace, function: Any) -> None:

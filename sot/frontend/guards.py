@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from sot.frontend.shelter import BUILTINS
 from sot.frontend.sources import Argument, Examples, Fixed, Source, computed, describe
 from sot.graph.literals import literal
 from sot.graph.naming import Namespace
@@ -86,6 +87,7 @@ def compile_guards(
         " except Exception: return None",
         f" return {writer.names.of(program)}({arguments})",
     ]
+    writer.names.objects["__builtins__"] = BUILTINS
     exec(compile("\n".join(lines), GUARDS_FILENAME, "exec"), writer.names.objects)
     return writer.names.objects.pop("guards")
 

@@ -13,9 +13,11 @@ from typing import Any
 
 from sot.frontend import emitter
 from sot.frontend.guards import GUARDS_FILENAME
+from sot.frontend.shelter import BUILTINS
 from sot.graph.ir import Position
 from sot.graph.types import UNBOUND
 
+globals()["__builtins__"] = BUILTINS
 _FRAMES_OF_THE_DRIVER = 3  # The traced function, the guards and the program.
 
 
@@ -38,6 +40,7 @@ class Continuation:
     ) -> None:
         self.code, self.scope, self.start = code, scope, start
         self._code_for = functools.cache(functools.partial(emitter.continuation, code, stops=stops))
+        self._code_for(start)  # The usual one is made while the compiler is sheltered.
 
     def function(self, *values: Any) -> Callable[[], Any]:
         start, remaining = self.start, iter(values[self.start.handling :])

@@ -11,6 +11,10 @@ import types
 from collections.abc import Callable, Mapping
 from typing import Any
 
+from sot.frontend.shelter import BUILTINS
+
+globals()["__builtins__"] = BUILTINS
+
 
 class Sentinel:
     def __init__(self, name: str) -> None:

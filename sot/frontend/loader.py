@@ -94,6 +94,21 @@ def layout_of(array: np.ndarray) -> tuple[tuple[int, ...], tuple[int | None, ...
     return order, tuple(step if not rest and abs(step) <= 4 else None for step, rest in steps)
 
 
+def shape_guards(array: Source, extents: tuple[int | None, ...]) -> list[Guard]:
+    """Those on an array's rank, and on each of its extents that is not None."""
+    shape = Attribute(array, "shape")
+    if None not in extents:
+        return [guard(Test.EQUALS, shape, extents)]
+    on_extents = [guard(Test.EQUALS, item(shape, axis), n) for axis, n in enumerate(extents) if n is not None]
+    return [guard(Test.EQUALS, computed(len, shape), len(extents)), *on_extents]
+
+
+def contiguity_guards(array: Source, ndim: int) -> list[tuple[Guard, tuple[int, ...]]]:
+    """The two ways to have no gaps, each with its order of axes."""
+    orders = {"c_contiguous": range(ndim), "f_contiguous": reversed(range(ndim))}
+    return [(guard(Test.HOLDS, Attribute(Attribute(array, "flags"), flag)), tuple(x)) for flag, x in orders.items()]
+
+
 class Loader:
     def __init__(self, graph: Block, examples: Examples, history: History) -> None:
         self.graph, self.examples, self.history = graph, examples, history
@@ -206,22 +221,17 @@ class Loader:
     def _array_type(self, source: Source, array: np.ndarray) -> Array:
         dtype = Attribute(source, "dtype")
         self.guard(Test.IS if array.dtype.isbuiltin == 1 else Test.EQUALS, dtype, array.dtype)
-        shape_source = Attribute(source, "shape")
         histories = [self.history.observe((source, array.ndim, axis), n) for axis, n in enumerate(array.shape)]
         static = [seen[-1] < 2 or (seen[-1] <= SMALL_EXTENT and len(set(seen)) == 1) for seen in histories]
-        shape: list[Dim] = list(array.shape)
-        if all(static):
-            self.guard(Test.EQUALS, shape_source, array.shape)
-        else:
-            self.guard(Test.EQUALS, computed(len, shape_source), array.ndim)
-            for axis, seen in enumerate(histories):
-                if static[axis]:
-                    self.guard(Test.EQUALS, item(shape_source, axis), array.shape[axis])
-                else:
-                    shape[axis] = self._extent_symbol(item(shape_source, axis), seen).size
-        for flag, order in (("c_contiguous", range(array.ndim)), ("f_contiguous", reversed(range(array.ndim)))):
-            if getattr(array.flags, flag):
-                self.guard(Test.HOLDS, Attribute(Attribute(source, "flags"), flag))
+        fixed = tuple(n if is_static else None for n, is_static in zip(array.shape, static, strict=True))
+        self.guards.update(dict.fromkeys(shape_guards(source, fixed)))
+        shape: list[Dim] = [
+            self._extent_symbol(item(Attribute(source, "shape"), axis), seen).size if n is None else n
+            for axis, (n, seen) in enumerate(zip(fixed, histories, strict=True))
+        ]
+        for contiguity, order in contiguity_guards(source, array.ndim):
+            if self.examples[contiguity.sources[0]]:
+                self.guards[contiguity] = None
                 return Array.dense(array.dtype, shape, order)
         layout = layout_of(array)
         self.guard(Test.HOLDS, computed(_has_layout, source, array.strides, layout))

@@ -10,6 +10,7 @@ import types
 from collections.abc import Callable
 from typing import Any
 
+from sot.frontend.shelter import as_the_user_has_it
 from sot.graph.literals import literal
 from sot.ops.spelling import spell
 
@@ -125,17 +126,20 @@ class Examples:
         self._values.clear()
 
     def __getitem__(self, source: Source) -> Any:
+        if source not in self._values:
+            self._values[source] = as_the_user_has_it(self._find(source))
+        return self._values[source]
+
+    def _find(self, source: Source) -> Any:
         if isinstance(source, Fixed):
             return source.value
         if isinstance(source, Argument):
             return self._arguments[source.index]
-        if source not in self._values:
-            parts = [self[part] for part in source.parts()]
-            if isinstance(source, Attribute):
-                self._values[source] = getattr(parts[0], source.name)
-            elif isinstance(source, Computed):
-                self._values[source] = source.function(*parts)
-        return self._values[source]
+        parts = [self[part] for part in source.parts()]
+        if isinstance(source, Attribute):
+            return getattr(parts[0], source.name)
+        assert isinstance(source, Computed)
+        return source.function(*parts)
 
 
 class _Labels:

@@ -133,6 +133,10 @@ def _guarded_keys(t: Trace, source: Source) -> tuple[Any, ...]:
     if not keys:
         t.loader.guard(Test.IS_EMPTY, source)
         return keys
+    if len(keys) == 1 and type(keys[0]) is str:  # Such as one keyword argument. It is quicker than listing the keys.
+        t.loader.guard(Test.EQUALS, computed(len, source), 1)
+        t.loader.guard(Test.CONTAINS, source, keys[0])
+        return keys
     t.loader.guard(Test.EQUALS, computed(tuple, source), keys)
     if any(type(key) is not str for key in keys):  # 1 == 1.0 == True
         t.loader.guard(Test.EQUALS, computed(repr, computed(tuple, source)), repr(keys))

@@ -11,7 +11,10 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
+from sot.frontend.shelter import BUILTINS
 from sot.frontend.variables.base import Mutable
+
+globals()["__builtins__"] = BUILTINS
 
 
 class Origin(NamedTuple):
