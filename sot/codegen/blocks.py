@@ -9,16 +9,18 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from sot.codegen import abi, callbacks, coverage, flags, memory, numbers, scalars, statements, support
+from sot.codegen import abi, callbacks, coverage, flags, memory, numbers, products, scalars, statements, support
 from sot.codegen.context import Context, Lanes, NotParallel
 from sot.codegen.exits import Exits, sources_of
 from sot.codegen.fusion import Plan
 from sot.codegen.llvm import I64, Reg, Variable
+from sot.codegen.lookahead import Lookahead
 from sot.codegen.nests import NestWriter
 from sot.codegen.numbers import Number, NumberVariable
 from sot.codegen.slots import define, fetch
 from sot.codegen.storage import Storage
 from sot.codegen.tiling import Tiling
+from sot.codegen.transposing import Transposed, written_back
 from sot.graph.alias import Aliases
 from sot.graph.ir import Block, Effect, Node, Value
 from sot.graph.types import Scalar
@@ -27,6 +29,7 @@ from sot.ops.calls import Call, Pack, Refer
 from sot.ops.elementwise import Assign
 from sot.ops.families import Checked, Support, View
 from sot.ops.joins import Vector
+from sot.ops.reductions import Contract
 from sot.ops.scalars import Apply, Extent, HasClass, Narrow, Same, Within
 from sot.ops.selection import CountTrue
 from sot.ops.views import Load, Reinterpretation, Store
@@ -71,6 +74,8 @@ class Shared:
     expand: tuple[int, ...] | None
     varying: frozenset[Value] = frozenset()  # In a loop whose iterations run in lanes: what differs between them.
     tiling: Tiling | None = None
+    ahead: dict[Value, Lookahead] = dataclasses.field(default_factory=dict)  # The products that a loop has ready.
+    transposed: Sequence[Transposed] = ()
     has_stored: bool = False  # In such a loop: whether an iteration can no longer be redone.
 
 
@@ -94,6 +99,13 @@ class BlockWriter:
             for at, node in enumerate(block.nodes)
             for value in (node.inputs() if node.blocks else node.operands)
         }
+        self._products = {
+            node: product for product in products.found_in(block) if self._is_tiled(product) for node in product.nodes
+        }
+
+    def _is_tiled(self, product: products.Product) -> bool:
+        is_fused = isinstance(product.nodes[0].op, Contract) and products.is_fused(product.nodes[0])
+        return product.result in self.shared.ahead or (not is_fused and products.pays(product, self.b.target))
 
     def live_at(self, at: int) -> list[Value]:
         """Every value that is needed from node `at` on; some may not exist yet."""
@@ -102,12 +114,13 @@ class BlockWriter:
     def exit_here(self) -> Callable[[], str]:
         """Gives, on demand, the label of an exit to just before the current node."""
         b, node, at = self.b, self.block.nodes[self.at], self.at
-        known = dict(b.known)
+        transposed = self.shared.transposed
+        known = b.known | {each.root: each.original for each in transposed}
 
         @functools.cache
         def label() -> str:
             saved = [value for value in self.live_at(at) if value in known and value not in self.shared.graph.params]
-            return self.shared.exits.at(node, saved, known)
+            return written_back(b, transposed, known, self.shared.exits.at(node, saved, known))
 
         return label
 
@@ -169,6 +182,8 @@ class BlockWriter:
         op = node.op
         if not self._run or isinstance(op, View | Extent | Refer):
             return False
+        if node in self._products:
+            return True
         if isinstance(op, Apply | Load | Store) and self._joins_run(node):
             return self._confuses_flags(node)
         if isinstance(op, Apply | Load | HasClass | Narrow | Within) and coverage.support_for(node) is Support.NATIVE:
@@ -244,15 +259,35 @@ class BlockWriter:
             if isinstance(value.type, Scalar):
                 held = b.known.pop(value, None)
                 if value in needed:
-                    define(b, value, Number.of(b, value.type.classes[0], memory.load(b, held, ())))
+                    self._define(value, held)
         self._pending = set()
         self.had_effect()
         for call in calls:
             self._call(call)
-        if not b.loop_depth and self.block is self.shared.graph:
-            for value in self.live_at(self._run_start):
-                if value not in later:
+        self._release(self.live_at(self._run_start), later)
+
+    def _define(self, value: Value, held: memory.Block) -> None:
+        is_scalar = isinstance(value.type, Scalar)
+        define(self.b, value, Number.of(self.b, value.classes[0], memory.load(self.b, held, ())) if is_scalar else held)
+
+    def _release(self, before: list[Value], after: list[Value]) -> None:
+        if not self.b.loop_depth and self.block is self.shared.graph:
+            for value in before:
+                if value not in after:
                     self.storage.release(value)
+
+    def _multiply(self, product: products.Product) -> None:
+        b = self.b
+        if self.shared.tiling:
+            raise NotParallel("it multiplies matrices")
+        if ahead := self.shared.ahead.get(product.result):
+            self._define(product.result, ahead.result(b))
+        else:
+            self.storage.allocate(product.result, self.live_at(self.at))
+            products.Writer(b, self.storage, product, b.known[product.result]).write(self.flags)
+        b.remarks.append((product.nodes[-1].position, "a matrix product in tiles of registers, threaded when large"))
+        self.had_effect()
+        self._release(self.live_at(self.at), self.live_at(self.at + len(product.nodes)))
 
     # Nodes
 
@@ -269,6 +304,8 @@ class BlockWriter:
             return self._statement(node)
         if b.lanes.count > 1:
             raise NotParallel("it has array operations")
+        if product := self._products.get(node):
+            return self._multiply(product) if node is product.nodes[0] else self.had_effect()
         if not self._run:
             if b.loop_depth:  # The run may reuse the memory of an array that an earlier exit would save.
                 self._failure = None

@@ -7,7 +7,7 @@ import dataclasses
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from sot.codegen import pool, support
+from sot.codegen import pool, scratch, support
 from sot.codegen.llvm import I1, I16, I64, PTR, Emitter, Reg, Variable
 from sot.codegen.target import Target
 from sot.graph import sizes
@@ -62,7 +62,7 @@ class Activation:
         if self._slots:
             self._b.at_entry(f"{self._name} = alloca [{2 * self._slots} x i64]")
             self._b.at_entry(f"store [{2 * self._slots} x i64] zeroinitializer, ptr {self._name}")
-            support.free_scratch(self._b, self.slots, self._slots)
+            scratch.release(self._b, self.slots, self._slots)
 
 
 class Context(Emitter):
@@ -178,6 +178,7 @@ class Context(Emitter):
         body: Callable[[], None],
         one_copy: bool = False,
         lead: Reg | None = None,
+        backwards: bool = False,
     ) -> None:
         """Run `body` for `count` values of `symbol` at a time.
 
@@ -185,6 +186,9 @@ class Context(Emitter):
         """
 
         def step(first: Reg, lanes: int, end: Reg | None = None) -> None:
+            if backwards:
+                top = start + stop - first
+                first, end = (self.intrinsic("smax", top - lanes, start), top) if end else (top - lanes, None)
             self.bind(symbol, first)
             left = end and self.resize(self.intrinsic("umin", end - first, count), I16)
             live = left and self.compare("ult", self.vector(range(count), I16), left)

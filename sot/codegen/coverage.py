@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from sot.codegen import formulas, scalars, target
-from sot.graph import sizes
+from sot.codegen import formulas, products, scalars, target
 from sot.graph.control import If, Loop, Return, Yield
 from sot.graph.ir import Effect, Node, Unsupported, Value
 from sot.graph.types import Array
@@ -18,10 +17,6 @@ from sot.ops.scalars import Apply, Extent, HasClass, Narrow, Same, Within
 from sot.ops.selection import Compress, CountTrue, Expand, Scatter
 from sot.ops.spelling import ufunc_of
 from sot.ops.views import Load, Part, Reshape, Store
-
-_SMALL_PRODUCT = 40_000  # Up to this many terms, a call of BLAS costs more than it saves.
-_LOW_REUSE = 4  # Up to this many terms for each element of the largest operand, memory sets the pace.
-_TINY_MATRIX = 256  # In elements.
 
 
 def support_for(node: Node) -> Support:
@@ -98,9 +93,5 @@ def _is_lowered(node: Node) -> bool:
 
 
 def _beats_blas(node: Node, op: Contract) -> bool:
-    terms = sizes.product(node.detail.shape)
-    is_small = isinstance(terms, int) and terms <= _SMALL_PRODUCT
     has_blas = op.function is not np.einsum and inference.dtype_of(node.result.type).kind in "fc"
-    # A matrix times a vector reads the matrix once, and one times a tiny matrix keeps that in the cache.
-    is_tiny = any(isinstance(x.array.size, int) and x.array.size <= _TINY_MATRIX for x in node.operands[1:])
-    return is_small or not has_blas or is_tiny or op.reuse(node) <= _LOW_REUSE
+    return not has_blas or products.is_fused(node) or products.beats_blas(node, target.host())

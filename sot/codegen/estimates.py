@@ -28,13 +28,13 @@ def trips(loop: Node) -> Dim:
     return loop.operands[0].size if isinstance(loop.op, For) else _WHILE_TRIPS
 
 
-def _weighted(nodes: Iterable[Node], weight: int = 1) -> Iterator[tuple[Node, int]]:
+def weighted(nodes: Iterable[Node], weight: int = 1) -> Iterator[tuple[Node, int]]:
     """Every node, with about how often it runs."""
     for node in nodes:
         yield node, weight
         inner = weight * max(sizes.estimate_of(trips(node)), 1) if isinstance(node.op, Loop) else weight
         for region in node.regions:
-            yield from _weighted(region.nodes, inner)
+            yield from weighted(region.nodes, inner)
 
 
 def work(nodes: Iterable[Node]) -> int:
@@ -46,7 +46,7 @@ def work(nodes: Iterable[Node]) -> int:
         shapes = (shape_of(value.type) for value in (*node.operands, *node.results))
         return 1 + max((sizes.estimate_of(sizes.product(shape)) for shape in shapes), default=1) // 8
 
-    return sum(own(node) * weight for node, weight in _weighted(nodes))
+    return sum(own(node) * weight for node, weight in weighted(nodes))
 
 
 def lane_count(loop: Node, target: Target, aliases: Aliases, may_be_outer: bool) -> int:
@@ -78,7 +78,7 @@ def _scattered_share(loop: Node) -> float:
     """The share of a loop's work that would be loads and stores of elements that are not neighbours."""
     symbol, varying = control.counter(loop), independence.varying_values(loop)
     scattered = total = 0
-    for node, weight in _weighted(loop.regions[0].nodes):
+    for node, weight in weighted(loop.regions[0].nodes):
         if isinstance(node.op, Load | Store):
             place = [node.operands[0], *node.operands[1 + isinstance(node.op, Store) :]]
             scattered += weight * (not varying.isdisjoint(place) and _step(node, symbol) not in _NEIGHBOURING_STEPS)

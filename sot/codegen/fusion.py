@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import functools
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
 from sot.codegen.expressions import Kind
@@ -41,6 +41,11 @@ class Loop:
     def is_ordered(self) -> bool:
         return any(self.axis.symbol in stage.ordered for stage in self.stages)
 
+    @property
+    def direction(self) -> int:
+        """Up or down, if its iterations may run in lanes but must not overtake each other; else 0."""
+        return next((x.direction[1] for x in self.stages if x.direction and x.direction[0] is self.axis.symbol), 0)
+
     def loops(self) -> Iterator[Loop]:
         yield self
         for item in self.items:
@@ -67,12 +72,14 @@ class Plan:
     each with the array's axis that it makes unnecessary.
     """
 
-    def __init__(self, nodes: Sequence[Node], needed: set[Value], aliases: Aliases) -> None:
+    def __init__(
+        self, nodes: Sequence[Node], needed: set[Value], aliases: Aliases, never_stored: Iterable[Value] = ()
+    ) -> None:
         self.nodes, self.needed, self.aliases = nodes, needed, aliases
         self._uses = self._find_uses()
-        self._build(recomputed=set())
+        self._build(recomputed={*never_stored})
         if recomputed := {buffer for buffer in self.stager.buffers if self._is_better_recomputed(buffer)}:
-            self._build(recomputed)
+            self._build({*recomputed, *never_stored})
 
     def _build(self, recomputed: set[Value]) -> None:
         self.stager = Stager(self.nodes, self._choose_inlined(recomputed), self.aliases)
@@ -203,7 +210,7 @@ class Plan:
         return pairs
 
     def _may_share(self, loop: Loop, stage: Stage) -> bool:
-        if any(x.selection or bool(x.ordered) != bool(stage.ordered) for x in (stage, *loop.stages)):
+        if any(x.selection or x.direction or bool(x.ordered) != bool(stage.ordered) for x in (stage, *loop.stages)):
             return False
         if sum(len(x.expressions) for x in loop.stages) > _MOST_IN_A_LOOP:
             return False

@@ -35,7 +35,7 @@ class StoreQueue:
         offset = block.offset(index)
         step = sizes.split(offset, b.lanes.symbol)[0] if b.lanes.symbol else 0
         is_plain = block.per_place == 1 and block.dtype.kind != "c" and b.linear(offset)[0].lanes == 1
-        if not (isinstance(step, int) and 1 < step <= memory.WIDEST_SHUFFLE and is_plain):
+        if block.twin or not (isinstance(step, int) and 1 < step <= memory.WIDEST_SHUFFLE and is_plain):
             self.drain(buffer)
             return memory.store(b, block, index, x)
         self.drain(buffer, sibling_step=step if len(self._waiting) < _MOST_GROUPS * step else 0)

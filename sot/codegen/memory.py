@@ -35,6 +35,7 @@ class Block:
     def unit(self) -> np.dtype:
         """What the strides count."""
         return np.dtype(np.uint8) if self.counts_bytes else self.dtype
+    twin: Block | None = None  # A transposed copy, which every store keeps up to date.
 
     def offset(self, index: Sequence[Dim]) -> Dim:
         total: Dim = 0
@@ -169,6 +170,8 @@ def load(b: Context, block: Block, index: Sequence[Dim]) -> Element:
 
 
 def store(b: Context, block: Block, index: Sequence[Dim], x: Element) -> None:
+    if block.twin:
+        store(b, block.twin, index, x)
     dtype, lanes, kind = block.dtype, b.lanes, elements.memory_kind(block.dtype)
     first, step = b.linear(block.offset(index))
     if block.per_place > 1:

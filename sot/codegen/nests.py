@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sot.codegen import accumulators, chunks, elements, formulas, listing, memory, numbers, searching, vectors
+from sot.codegen import accumulators, chunks, elements, formulas, listing, memory, numbers, searching, sinking, vectors
 from sot.codegen.accumulators import Accumulator
 from sot.codegen.context import Context
 from sot.codegen.elements import Element
@@ -16,6 +16,7 @@ from sot.codegen.fusion import Item, Loop, Plan, stages_of
 from sot.codegen.interleaving import StoreQueue
 from sot.codegen.llvm import I64, Reg, Variable
 from sot.codegen.memory import Block
+from sot.codegen.sinking import Sunk
 from sot.codegen.stages import TINY, Stage, dtype_of
 from sot.codegen.storage import Storage
 from sot.graph import sizes
@@ -32,10 +33,17 @@ _logger = logging.getLogger("sot.codegen")
 
 class NestWriter:
     def __init__(
-        self, b: Context, plan: Plan, storage: Storage, live: Sequence[Value], tile: tuple[Reg, Reg] | None = None
+        self,
+        b: Context,
+        plan: Plan,
+        storage: Storage,
+        live: Sequence[Value],
+        tile: tuple[Reg, Reg] | None = None,
+        sunk: Sunk | None = None,
     ) -> None:
-        """With `tile`, the outermost loops cover only that part of their axis."""
-        self.tile = tile
+        """With `tile`, the outermost loops cover only that part of their axis. `sunk` runs inside all loops."""
+        self.tile, self.sunk = tile, sunk
+        self.held: dict[tuple[Value, Index], Block] = {}  # Elements that stay in registers through the sunk loop.
         self.b, self.plan, self.storage, self.live = b, plan, storage, live
         self.counts: dict[Loop, int] = {}
         self.accumulators: dict[Write, Accumulator] = {}
@@ -75,11 +83,14 @@ class NestWriter:
             self.rank = Variable(b, I64, initial=0)
         if isinstance(item, Stage):
             return self._items([item], None)
-        cost, self.counts = vectors.Vectoriser(b.target, self.plan, self._offset).choose(item, bool(self.tile))
+        cost, self.counts = vectors.Vectoriser(b.target, self.plan, self._offset, bool(self.sunk)).choose(
+            item, bool(self.tile)
+        )
+        cost *= self.sunk.height if self.sunk else 1
         work = self._work(item, cost)
         is_fixed = work.constant is not None
         is_small = cost < chunks.LEAST_WORK * (2 if is_fixed else 1 / 8 if b.loop_depth else 0)
-        threaded = not (item.is_ordered or b.activation.is_task or is_small)
+        threaded = not (item.is_ordered or item.direction or b.activation.is_task or is_small)
         self._remark(item, threaded)
         if _logger.isEnabledFor(logging.DEBUG):
             _logger.debug("%s", listing.describe(self.plan, item, self.counts))
@@ -98,9 +109,15 @@ class NestWriter:
         self.b.remarks += [(position, text + ", threaded when large" * threaded) for position in lines.values()]
 
     def _offset(self, buffer: Value, index: Index) -> Dim:
-        block = self.b.known.get(buffer)
-        strides = block.strides if block else self._shrunk_layout(buffer)[1]
+        strides = self._source(buffer, index).strides if buffer in self.b.known else self._shrunk_layout(buffer)[1]
         return sum((at * stride for at, stride in zip(index, strides, strict=True)), 0)
+
+    def _source(self, buffer: Value, index: Index) -> Block:
+        """The array or its twin, whichever the loops walk along."""
+        block: Block = self.b.known[buffer]
+        if block.twin and self.plan.stager.varying.isdisjoint(sizes.free_symbols(index[block.strides.index(1)])):
+            return block.twin
+        return block
 
     def _work(self, loop: Loop, cost: float) -> Reg:
         """The estimated cost, scaled to the real extents."""
@@ -155,11 +172,16 @@ class NestWriter:
         b, count = self.b, self.counts.get(loop, 1)
         owned = self._open_accumulators(loop)
         self._hoist(loop)
-        is_large = vectors.is_bulky(loop, self._offset)
+        is_large, symbol = vectors.is_bulky(loop, self._offset), loop.axis.symbol
+        is_free = not (self.sunk or self.accumulators or b.lanes.count > 1 or count > 1)
+        if is_free and (height := sinking.height(self.plan, loop.items, symbol)):
+            return self._sink(loop, start, stop, height)
 
         def run(first: Reg, end: Reg) -> None:
-            lead = None if is_large or count == 1 else self._lead(loop, first)
-            b.vector_loop(loop.axis.symbol, first, end, count, lambda: self._items(loop.items, loop), is_large, lead)
+            lead = None if is_large or count == 1 or loop.direction else self._lead(loop, first)
+            b.vector_loop(
+                symbol, first, end, count, lambda: self._items(loop.items, loop), is_large, lead, loop.direction < 0
+            )
 
         writes = [write for item in loop.items if isinstance(item, Stage) for write in item.writes]
         sums = [x for x in map(self.accumulators.get, writes) if x and x.is_compensated]
@@ -175,11 +197,34 @@ class NestWriter:
                         accumulator.compensate()
         for accumulator in owned:
             self.accumulators.pop(accumulator.write).close()
+        return None
+
+    def _sink(self, loop: Loop, start: Reg, stop: Reg, height: int) -> None:
+        with self.b.loop(start, stop, height) as first:
+            self.sunk = Sunk(loop.axis.symbol, first, self.b.intrinsic("smin", first + height, stop), height)
+            self._each(loop.items)
+        self.sunk = None
+
+    def _repeat(self, stages: Sequence[Stage], sunk: Sunk) -> None:
+        b, lanes = self.b, self.b.lanes.count
+        for write in sinking.held_writes(stages, sunk.symbol):
+            if write.buffer not in self.plan.shrunk:
+                dtype = write.value.dtype
+                held = Block(self.storage.temporary(dtype, lanes), dtype, (0,) * len(write.index), per_place=lanes)
+                memory.store(b, held, write.index, memory.load(b, b.known[write.buffer], write.index))
+                self.held[write.buffer, write.index] = held
+        with b.loop(sunk.first, sunk.end) as at:
+            b.bind(sunk.symbol, at)
+            self._each(stages)
+        for (buffer, index), held in self.held.items():
+            self.stores.store(buffer, index, memory.load(b, held, index))
+        self.stores.drain()
+        self.held = {}
 
     def _open_accumulators(self, loop: Loop) -> list[Accumulator]:
         """For each reduction over this loop that no outer loop has opened one for."""
         opened = []
-        for stage in loop.stages:
+        for stage in () if self.sunk else loop.stages:
             path = self.plan.paths[stage]
             inside = path[path.index(loop) :]
             for write in stage.writes:
@@ -196,7 +241,7 @@ class NestWriter:
         """
         b, symbol = self.b, loop.axis.symbol
         writes = [write for stage in loop.stages for write in stage.writes]
-        if any(write.subscripts or symbol not in write.symbols for write in writes):
+        if self.sunk or any(write.subscripts or symbol not in write.symbols for write in writes):
             return None
         write = next((write for write in reversed(writes) if write.buffer not in self.plan.shrunk), None)
         if write is None or write in self.accumulators:
@@ -213,6 +258,7 @@ class NestWriter:
         if not sizes.nonnegative(loop.axis.extent - 1):
             return
         inner = {x.axis.symbol for x in loop.loops()} | self.plan.stager.probes
+        inner |= {self.sunk.symbol} if self.sunk else set()
         written = {write.buffer for stage in loop.stages for write in stage.writes}
         fixed: set[Expr] = set()
         for stage in loop.stages:
@@ -227,6 +273,8 @@ class NestWriter:
 
     def _items(self, items: Sequence[Item], loop: Loop | None) -> None:
         b, stage = self.b, stages_of(items[0])[0]
+        if self.sunk and loop and isinstance(items[0], Stage):
+            return self._repeat(loop.stages, self.sunk)
         depth = stage.axes.index(loop.axis) + 1 if loop else 0
         if not stage.selection or stage.selection.depth != depth:
             return self._each(items)
@@ -261,13 +309,18 @@ class NestWriter:
         terms = [[self._value(x) for x in self._factors(write)] for write in stage.writes]
         for write, term in zip(stage.writes, terms, strict=True):
             self._bind_subscripts(write)
+            held = self.held.get((write.buffer, write.index))
             if write.combiner is None:
-                self.stores.store(write.buffer, write.index, *term)
+                memory.store(b, held, write.index, *term) if held else self.stores.store(
+                    write.buffer, write.index, *term
+                )
             elif write in self.accumulators:
                 self.accumulators[write].add(term)
             else:
                 self.stores.drain(write.buffer)
-                accumulators.combine(b, b.known[write.buffer], write.index, write.combiner, term, write.in_order)
+                accumulators.combine(
+                    b, held or b.known[write.buffer], write.index, write.combiner, term, write.in_order
+                )
 
     def _factors(self, write: Write) -> Sequence[Expr]:
         """The two factors of a product that a fused multiply-add can sum, or else the value alone."""
@@ -297,7 +350,7 @@ class NestWriter:
             return b.size(x.index[0])
         if x.kind is Kind.READ:
             self.stores.drain(x.subject)
-            return memory.load(b, b.known[x.subject], x.index)
+            return memory.load(b, self.held.get((x.subject, x.index)) or self._source(x.subject, x.index), x.index)
         if x.kind is Kind.SEARCH:
             return self._search(x)
         arguments = [self._value(argument) for argument in x.arguments]

@@ -44,6 +44,10 @@ def _field(b: Emitter, index: Any, thread: Any = None) -> Reg:
     return word(b, base, index if thread is None else b.lift(thread, I64) * _LINE + (_THREADS + index))
 
 
+def thread_limit(b: Emitter) -> Reg:
+    return b.load(_field(b, _WANTED), I64)
+
+
 def _pause(b: Emitter) -> None:
     b.do("call void @llvm.x86.sse2.pause()" if b.target.is_x86 else "call void @llvm.donothing()")
 
@@ -122,7 +126,7 @@ def _wait_for_workers(b: Emitter, frame: Reg) -> None:
 @routine("void", PTR, PTR, PTR, I64)
 def parallel(b: Emitter, frame: Reg, task: Reg, context: Reg, chunks: Reg) -> None:
     """Call `task(context, chunk, thread)` for each chunk. If the pool is in use, this thread does them all."""
-    shares = b.intrinsic("smin", b.load(_field(b, _WANTED), I64), chunks)
+    shares = b.intrinsic("smin", thread_limit(b), chunks)
     shared = Variable(b, I1, initial=False)
     with b.when(shares > 1):
         shared.set(b.compare_and_swap(_field(b, _BUSY), 0, 1))

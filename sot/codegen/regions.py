@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
-from sot.codegen import chunks, estimates, flags, independence
+from sot.codegen import chunks, estimates, flags, independence, lookahead, sinking, transposing
 from sot.codegen.blocks import BlockWriter
 from sot.codegen.context import NotParallel
 from sot.codegen.llvm import I1, I64, Reg, Variable
+from sot.codegen.nests import NestWriter
 from sot.codegen.numbers import Number
 from sot.codegen.slots import Slots
 from sot.codegen.tiling import Tiling
@@ -72,7 +73,9 @@ class _UserLoop:
         obstacle = (
             "an outer loop is tiled" if self.shared.tiling else independence.obstacle(self.node, self.shared.aliases)
         )
-        with b.changed(loop_depth=b.loop_depth + 1):
+        with self._transposing(), b.changed(loop_depth=b.loop_depth + 1):
+            if count and self._sunk(count):
+                return None
             if count and self._tiled(count, is_independent=obstacle is None):
                 return None
             if obstacle is None and count:
@@ -81,6 +84,35 @@ class _UserLoop:
                 b.remarks.append((self.node.position, f"a native loop, in order because {obstacle}"))
                 self._in_order(b.const(0, I64), count)
         return None
+
+    @contextlib.contextmanager
+    def _transposing(self) -> Iterator[None]:
+        b, shared, abort = self.b, self.shared, self.b.activation.abort
+        if b.loop_depth:
+            yield
+            return
+        shared.transposed = copies = list(transposing.transpose_for(b, shared.storage, self.node, shared.aliases))
+        b.activation.abort = transposing.written_back(b, copies, b.known, abort)
+        b.known.update({copy.root: copy.block for copy in copies})
+        b.remarks += [(self.node.position, "walks the columns of a matrix in a transposed copy")] * bool(copies)
+        yield
+        for copy in copies:
+            copy.write_back(b)
+            b.known[copy.root] = copy.original
+        shared.transposed, b.activation.abort = (), abort
+
+    def _sunk(self, count: Reg) -> bool:
+        b, shared, symbol = self.b, self.shared, control.counter(self.node)
+        plan = sinking.plan_of_body(b, self.node, shared.aliases)
+        if plan is None:
+            return False
+        height, tile = sinking.height(plan, plan.items, symbol), shared.tiling.admit(plan) if shared.tiling else None
+        with b.loop(0, count, height) as first:
+            sunk = sinking.Sunk(symbol, first, b.intrinsic("smin", first + height, count), height)
+            NestWriter(b, plan, shared.storage, self.live, tile, sunk).write()
+            b.spend(b.const(height, I64), keeps_memory=True)
+        b.remarks.append((self.node.position, "a native loop, with the elements that it updates in registers"))
+        return True
 
     def _attempt(self, action: Callable[[], None]) -> str | None:
         """Give the reason if `action` cannot be written, leaving no trace of it."""
@@ -154,7 +186,8 @@ class _UserLoop:
 
         def write(is_threaded: bool, lanes: int) -> None:
             if is_threaded:
-                self._share_out(count, each, count, lanes, lambda start, stop: run(start, stop, lanes))
+                least = max((ahead.least_share for ahead in self._lookaheads()), default=0)
+                self._share_out(count, each, count, lanes, lambda start, stop: run(start, stop, lanes), least)
             else:
                 run(b.const(0, I64), count, lanes)
 
@@ -189,6 +222,32 @@ class _UserLoop:
     def _charge(self, trips: Reg) -> None:
         self.b.charge(trips * len(self.body.nodes))
 
+    def _lookaheads(self) -> list[lookahead.Lookahead]:
+        shared = self.shared
+        found = () if shared.tiling else lookahead.lookaheads(self.b, shared.storage, self.node, shared.aliases)
+        return [ahead for ahead in found if ahead.product.result not in shared.ahead]
+
+    @contextlib.contextmanager
+    def _counting(self, start: Reg, stop: Reg) -> Iterator[None]:
+        b, shared, outer = self.b, self.shared, self.shared.ahead
+        own = {ahead.product.result: ahead for ahead in self._lookaheads()}
+        for ahead in own.values():
+            ahead.start(b, shared.storage, start)
+        shared.ahead = outer | own
+        try:
+            with b.loop(start, stop) as index:
+                self._set_index(index)
+                yield
+        finally:
+            shared.ahead = outer
+
+    def _advance(self, stop: Reg) -> None:
+        b, shared = self.b, self.shared
+        for ahead in shared.ahead.values():
+            if ahead.loop is self.node:
+                with b.changed(on_failure=BlockWriter(shared, self.body, self.live, self.outer.flags).failure()):
+                    ahead.advance(b, shared.storage, stop, self.outer.flags)
+
     def _in_order(self, start: Reg, stop: Reg | None) -> None:
         b, params = self.b, control.iter_args(self.node)
         slots, polls, done = Slots(b, self.shared.storage, params), self._polls(), b.label()
@@ -201,10 +260,10 @@ class _UserLoop:
                 b.spend(b.const(len(self.body.nodes), I64), keeps_memory=self.is_counted)
             b.leave_if(stops, done, rarely=False)
 
-        with b.loop(start, stop) if stop else b.forever() as index:
-            if stop:
-                self._set_index(index)  # type: ignore[arg-type]
+        with self._counting(start, stop) if stop else b.forever():
             slots.get(params)
+            if stop:
+                self._advance(stop)
             self._iteration(finish)
         b.jump(done)
         b.place(done)

@@ -57,6 +57,7 @@ class Stage:
     position: Position | None
     ordered: frozenset[Symbol] = frozenset()  # The axes whose iterations must run one by one.
     selection: Selection | None = None
+    direction: tuple[Symbol, int] | None = None  # An axis to go up or down, so as to read before overwriting.
     is_check: bool = False  # It finds indices that are out of range, before anything visible is written.
 
     @functools.cached_property
@@ -304,24 +305,46 @@ class Stager:
             self._elements.clear()
             stage, self._read_instead = self._fill(target, element), {}
             self._elements.clear()
-        if self._reads_what_it_writes(stage, stage.axes):
+        if self._reads_what_it_writes(stage, stage.axes) and not self._direct(stage):
             saved = self._temporary(dtype_of(target), target.array.shape, target.array.order)
             self._commit(self._fill(saved, element))
             stage = self._fill(target, lambda index: self.read(saved, index, dtype_of(target)))
         self._commit(stage)
 
+    def _direct(self, stage: Stage) -> bool:
+        """Find a direction in which a stage reads each element before it writes there, as in `a[k:] += a[:-k]`."""
+        if sum(x.cost for x in stage.expressions) > _LIGHT_TERM * len(stage.writes):  # Then threads matter more.
+            return False
+        for (symbol, _), sign in itertools.product(stage.axes, (1, -1)):
+            others = [axis.symbol for axis in stage.axes if axis.symbol is not symbol]
+
+            def is_safe(
+                written: Index, read: Index, symbol: Symbol = symbol, sign: int = sign, others: list[Symbol] = others
+            ) -> bool:
+                in_step = all(self.elsewhere.meet_in_step(written, read, other) for other in others)
+                return in_step and self.elsewhere.stays_ahead(read, written, symbol, sign)
+
+            if not self._reads_unsafely(stage, is_safe):
+                stage.direction = symbol, sign
+                return True
+        return False
+
     def _reads_what_it_writes(self, stage: Stage, axes: Sequence[Axis] | None) -> bool:
         """Whether one iteration of `axes` may read what another writes. With None, any iteration counts."""
         if axes is not None and not axes:
             return False
+
+        def is_in_step(written: Index, read: Index) -> bool:
+            return bool(axes) and all(self.elsewhere.meet_in_step(written, read, axis.symbol) for axis in axes or ())
+
+        return self._reads_unsafely(stage, is_in_step)
+
+    def _reads_unsafely(self, stage: Stage, is_safe: Callable[[Index, Index], bool]) -> bool:
         for write, read in itertools.product(stage.writes, (access for access in stage.accesses if not access.writes)):
             if read.root is not write.buffer:
                 if self.may_alias(read.root, write.buffer):
                     return True
-                continue
-            meet = functools.partial(self.elsewhere.meet_in_step, write.index, read.index)
-            is_in_step = axes and all(meet(axis.symbol) for axis in axes)
-            if not is_in_step and not self.elsewhere.never_meet(write.index, read.index):
+            elif not is_safe(write.index, read.index) and not self.elsewhere.never_meet(write.index, read.index):
                 return True
         return False
 

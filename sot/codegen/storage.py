@@ -12,7 +12,7 @@ from typing import cast
 
 import numpy as np
 
-from sot.codegen import abi, memory, support
+from sot.codegen import abi, memory, scratch, support
 from sot.codegen.context import Context, NotParallel
 from sot.codegen.llvm import F64, I64, PTR, Reg
 from sot.codegen.memory import Block
@@ -70,7 +70,7 @@ class Storage:
             b.activation.stack_bytes += size
             return b.alloca(f"[{max(size, 1)} x i8]", align=64 if size >= 64 else 8), None
         slot = b.activation.scratch_slot()
-        data = support.scratch(b, b.frame, slot, self._checked_size(size))
+        data = scratch.provide(b, b.frame, slot, self._checked_size(size))
         b.abort_if(data.eq(support.null(b)))
         return data, slot
 
@@ -129,7 +129,7 @@ class Storage:
     def release(self, buffer: Value) -> None:
         """Outside loops, memory goes back as soon as it is dead, so that the peak stays under NumPy's."""
         if not self.b.loop_depth and (slot := self._slots.pop(buffer, None)):
-            support.free_scratch(self.b, slot, 1)
+            scratch.release(self.b, slot, 1)
 
     def block(self, value: Value) -> Block:
         """The memory of any array, views included."""

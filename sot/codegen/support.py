@@ -5,7 +5,6 @@ They are generated and compiled like any kernel, once. A kernel passes its frame
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -23,35 +22,36 @@ ABORT = 4  # Why every thread must stop, or 0.
 FRAME_WORDS = 5
 INTERRUPTED, OUT_OF_MEMORY = 1, 2
 
-_HUGE = 4 << 20  # From this size, as in NumPy, a block asks for huge pages.
-_MADV_HUGEPAGE = 14
-
 ROUTINES: dict[str, Routine] = {}
-addresses: dict[str, int] = {}  # Filled in when the routines are loaded.
+CORE = "core"
 
 
 class Routine:
-    """Calling this writes a call of the routine."""
+    """Calling this writes a call of the routine. The linker loads its library."""
 
-    def __init__(self, returns: str, kinds: list[str], body: Callable[..., Any]) -> None:
-        self.name, self.returns, self.kinds, self.body = f"sot.{body.__name__}", returns, kinds, body
+    def __init__(self, returns: str, kinds: list[str], body: Callable[..., Any], library: str = CORE) -> None:
+        self.returns, self.kinds, self.body, self.library = returns, kinds, body, library
+        self.name = f"sot.{library}.{body.__name__}"
         ROUTINES[self.name] = self
 
     def __call__(self, b: Emitter, *arguments: Any, attributes: str = "") -> Any:
-        if b.known.get("defines routines"):
+        if b.known.get("library") == self.library:
             return b.call(b.own(self.name), self.returns, *(b.lift(x, I64) for x in arguments))
-        return b.extern(self.name, addresses.get(self.name, 0), self.returns, *arguments, attributes=attributes)
+        return b.extern(self.name, 0, self.returns, *arguments, attributes=attributes)
 
 
 def routine(returns: str, *kinds: str) -> Callable[[Callable[..., Any]], Routine]:
     return lambda body: Routine(returns, list(kinds), body)
 
 
-def define_routines(b: Emitter) -> None:
-    b.known["defines routines"] = True
-    for each in ROUTINES.values():
+def define_routines(b: Emitter, library: str = CORE) -> list[str]:
+    """Gives their names."""
+    b.known["library"] = library
+    own = [each for each in ROUTINES.values() if each.library == library]
+    for each in own:
         with b.function(each.name, each.returns, each.kinds) as parameters:
             b.ret(each.body(b, *parameters))
+    return [each.name for each in own]
 
 
 def word(b: Emitter, base: Reg, index: Any) -> Reg:
@@ -109,32 +109,6 @@ def poll(b: Emitter, frame: Reg, thread: Reg) -> Reg:
         release_gil(b, frame)
         abi.call(b, "fesetenv", I32, environment)
     return b.atomic_load(word(b, frame, ABORT))
-
-
-@routine(PTR, PTR, PTR, I64)
-def scratch(b: Emitter, frame: Reg, slot: Reg, size: Reg) -> Reg:
-    """Aligned memory from a slot of two words, a block and its capacity, which grows as needed. Null if it cannot."""
-    with b.when(b.compare("uge", size, b.load(word(b, slot, 1), I64))):
-        abi.call(b, "PyMem_RawFree", "void", b.load(slot, PTR))
-        block = abi.call(b, "PyMem_RawMalloc", PTR, size + 128)
-        b.store(block, slot)
-        b.store(b.select(block.eq(null(b)), 0, size + 1), word(b, slot, 1))
-        with b.when(block.eq(null(b)), rarely=True):
-            b.atomic("xchg", word(b, frame, ABORT), OUT_OF_MEMORY)
-        if sys.platform == "linux":
-            with b.when(size >= _HUGE):
-                page = (b.convert("ptrtoint", block, I64) + 4095) & -4096
-                abi.call(b, "madvise", I32, page, size - 4096, b.const(_MADV_HUGEPAGE, I32))
-    return b.convert("inttoptr", (b.load(slot, I64) + 63) & -64, PTR)
-
-
-@routine("void", PTR, I64)
-def free_scratch(b: Emitter, slots: Reg, count: Reg) -> None:
-    with b.loop(0, count) as at:
-        slot = word(b, slots, at * 2)
-        with b.when(b.load(slot, I64).ne(0)):
-            abi.call(b, "PyMem_RawFree", "void", b.load(slot, PTR))
-            b.store(b.splat(b.const(0, I64), 2), slot)
 
 
 @routine("void", PTR, I64)

@@ -25,6 +25,7 @@ from sot.ops.views import Load, Store
 
 _STRIDED_HEIGHT = 32  # Rows that are walked side by side: enough to fill vectors, and few enough for the cache.
 _CONTIGUOUS_BYTES = 8 << 10
+_WORTH_HALVING = 1 << 10
 _REFUSAL = "its slabs depend on each other"
 
 
@@ -68,7 +69,7 @@ class Tiling:
         """The part of the axis that a run must cover. Raises NotParallel if it reaches beyond its slab."""
         private = set(plan.stager.buffers)
         for item in plan.items:
-            if isinstance(item, Loop) and (item.axis.extent != self.extent or item.is_ordered):
+            if isinstance(item, Loop) and (item.axis.extent != self.extent or item.is_ordered or item.direction):
                 raise NotParallel(_REFUSAL)
             for access in (access for stage in stages_of(item) for access in stage.accesses):
                 if access.root not in private:
@@ -95,4 +96,7 @@ def _height(array: Array, axes: list[int], is_independent: bool) -> int:
     if array.strides[axes[0]] != 1:
         return _STRIDED_HEIGHT
     height = _CONTIGUOUS_BYTES // array.dtype.itemsize
-    return 0 if is_independent or sizes.estimate_of(array.shape[axes[0]]) <= height else height
+    extent = sizes.estimate_of(array.shape[axes[0]])
+    if extent <= height:  # It is in the cache already, but threads can take half each.
+        height = (extent + 15) // 32 * 16 + 16 if extent * array.dtype.itemsize >= _WORTH_HALVING else 0
+    return 0 if is_independent else height

@@ -62,8 +62,9 @@ def is_bulky(loop: Loop, offset: Offset) -> bool:
 
 
 class Vectoriser:
-    def __init__(self, target: Target, plan: Plan, offset: Offset) -> None:
-        self.target, self.plan, self.offset = target, plan, offset
+    def __init__(self, target: Target, plan: Plan, offset: Offset, is_repeated: bool = False) -> None:
+        """With `is_repeated`, the innermost stages run in a further loop, and wait for their own last results."""
+        self.target, self.plan, self.offset, self.is_repeated = target, plan, offset, is_repeated
 
     def choose(self, loop: Loop, is_tiled: bool = False) -> tuple[float, dict[Loop, int]]:
         """The least cost of one run of a loop, and the lane counts that give it."""
@@ -109,7 +110,7 @@ class Vectoriser:
             for x in body
             if x.kind not in (Kind.LITERAL, Kind.OPERAND) or (not x.children and x in [w.value for w in writes])
         ]
-        reduces = any(write.combiner and loop.axis.symbol not in write.symbols for write in writes)
+        reduces = self.is_repeated or any(write.combiner and loop.axis.symbol not in write.symbols for write in writes)
         operations = sum(x.cost * (2 if x.dtype.kind == "c" else 1) for x in body)
         if any(stage.selection for stage in loop.stages) or _strided_accesses(loop, self.offset) > 3:
             operations = LONG_BODY

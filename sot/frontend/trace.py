@@ -89,6 +89,8 @@ class Trace:
             if isinstance(choice, Size):
                 offset = choice.terms.get((), 0)
                 floors[choice - offset] = max(floors.get(choice - offset, -offset), -offset)
+        for size, floor in floors.items():
+            sizes.learn(size - floor)
         found += [guard(Test.AT_LEAST, self.loader.size_source(size), floor) for size, floor in floors.items()]
         return list(dict.fromkeys([*found, *(choice for choice in self.choices if isinstance(choice, Guard))]))
 

@@ -301,6 +301,14 @@ def nonnegative(dim: Dim, assume: Assume = None, depth: int = _PROOF_DEPTH) -> b
     return any(follows(bound, None) for bound in bounds) or bool(assume and any(follows(b, assume) for b in bounds))
 
 
+def learn(fact: Dim) -> None:
+    """Record for later proofs that a size is never negative, if that bounds its newest symbol."""
+    symbol = max(symbols_of(fact), key=_serial)
+    factor, rest = split(fact, symbol)
+    if factor in (1, -1) and not nonnegative(fact):
+        (symbol.lower if factor == 1 else symbol.upper).append(Bound((-rest * factor,)))
+
+
 def within(dim: Dim, low: Dim, high: Dim, assume: Assume = None) -> bool:
     """Whether `low <= dim <= high` is certain."""
     return nonnegative(dim - low, assume) and nonnegative(high - dim, assume)

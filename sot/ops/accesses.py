@@ -90,6 +90,15 @@ class Elsewhere:
             self._differing[mine, theirs] = is_apart
         return self._differing[mine, theirs]
 
+    def stays_ahead(self, a: Index, b: Index, symbol: Symbol, sign: int) -> bool:
+        """Whether `a` never touches an element later than `b` does, as `symbol` goes up (1) or down (-1)."""
+        for mine, theirs in zip(a, b, strict=True):
+            (step, rest), (other_step, other_rest) = sizes.split(mine, symbol), sizes.split(theirs, symbol)
+            low, high = (self(other_rest), rest)[::sign]
+            if step == other_step == 1 and (low == 0 or sizes.nonnegative(high - low)):  # No position is negative.
+                return True
+        return False
+
     def meet_in_step(self, a: Index, b: Index, symbol: Symbol) -> bool:
         """Whether two accesses to one array can touch the same element only for equal values of `symbol`."""
         for mine, theirs in zip(a, b, strict=True):

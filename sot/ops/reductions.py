@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from sot.graph import sizes
 from sot.graph.builder import Inference
 from sot.graph.ir import Effect, Node, Op, Unsupported, Value
 from sot.graph.sizes import Dim
@@ -228,20 +228,17 @@ class Contract(Reduction, name="contract"):
     def combiner(self, node: Node) -> np.ufunc:
         return np.add
 
-    def term(self, node: Node, e: Elements, index: Index) -> Element:
+    def indices(self, node: Node, index: Index) -> list[Index]:
+        """The element of each operand that a point of the domain takes."""
         inputs, _ = self._labels
         at = dict(zip(dict.fromkeys("".join(inputs)), index, strict=True))
-        dtype = inference.dtype_of(node.result.type)
-        product = None
-        for labels, operand in zip(inputs, node.operands, strict=True):
-            factor = e.read(operand, broadcast_index(operand, tuple(at[label] for label in labels)), dtype)
-            product = factor if product is None else e.compute(np.multiply, [product, factor], dtype)
-        return product
+        pairs = zip(inputs, node.operands, strict=True)
+        return [broadcast_index(operand, tuple(at[label] for label in labels)) for labels, operand in pairs]
 
-    def reuse(self, node: Node) -> int:
-        """About how many terms each element of the largest operand takes part in. BLAS gains from a high figure."""
-        largest = max(sizes.estimate_of(operand.array.size) for operand in node.operands)
-        return sizes.estimate_of(sizes.product(node.detail.shape)) // max(largest, 1)
+    def term(self, node: Node, e: Elements, index: Index) -> Element:
+        dtype = inference.dtype_of(node.result.type)
+        factors = [e.read(x, at, dtype) for x, at in zip(node.operands, self.indices(node, index), strict=True)]
+        return functools.reduce(lambda x, y: e.compute(np.multiply, [x, y], dtype), factors)
 
 
 @dataclasses.dataclass(frozen=True)

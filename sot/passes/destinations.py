@@ -48,7 +48,8 @@ def _construction(block: Block, copy: Node, users: dict[Value, list[Node]], alia
 def _redirect(block: Block, copy: Node, span: list[Node]) -> None:
     target, temporary = copy.operands
     filling = [node for node in span[1:] if temporary in map(accesses.root_of, node.operands)]
-    builder, renamed = Builder(Block()), {temporary: target}
+    # The views were made once already, so guards hold whatever they assume.
+    builder, renamed = Builder(Block(), lambda size: True), {temporary: target}
     for node in filling:
         node.operands = [renamed.get(operand, operand) for operand in node.operands]
         if isinstance(node.op, View):  # Its strides are now the target's.

@@ -27,27 +27,31 @@ def _load(text: str, symbols: dict[str, int], exports: list[str]) -> Any:
     if code is None:
         code = jit.object_code(text, machine)
         cache.save(key, code)
-    return jit.link(code, symbols, exports)
+    routines = {name: _library(support.ROUTINES[name].library)[name] for name in symbols if name in support.ROUTINES}
+    return jit.link(code, symbols | routines, exports)
 
 
 @functools.cache
-def _load_support() -> Any:
+def _library(name: str) -> Any:
     b = Emitter(target.host())
-    support.define_routines(b)
-    library = _load(b.text(), b.symbols, list(support.ROUTINES))
+    exports = support.define_routines(b, name)
+    library = _load(b.text(), b.symbols, exports)
     library.detach()  # Workers run this code until the process ends.
-    support.addresses.update({name: library[name] for name in support.ROUTINES})
+    return library
+
+
+@functools.cache
+def _prepare_pool() -> None:
     threads.subscribe(pool.set_thread_limit)
     if hasattr(os, "register_at_fork"):
         os.register_at_fork(after_in_child=pool.forget_workers)
-    return library
 
 
 class Kernel:
     """`function` takes the kernel node's operands and gives its results."""
 
     def __init__(self, node: Node, expand: tuple[int, ...] | None, distinct_inputs: bool = True) -> None:
-        _load_support()
+        _prepare_pool()
         self.node, self._expand = node, expand
         hooks = kernel.Hooks(self._take_over, functools.partial(conditions.report, node))
         self.module = kernel.generate(node.regions[0], hooks, target.host(), expand, distinct_inputs)

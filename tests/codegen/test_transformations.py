@@ -3,17 +3,9 @@
 import numpy as np
 
 import sot
+from tests.codegen.support import remarks_after_checking
 
 RNG = np.random.default_rng(0)
-
-
-def remarks_after_checking(function, *args):
-    traced = sot.trace(function, fullgraph=True)
-    got, want = (f(*(x.copy() if isinstance(x, np.ndarray) else x for x in args)) for f in (traced, function))
-    np.testing.assert_array_equal(got, want, strict=True)
-    kernels = traced._sot_compiler.kernels
-    assert not any(kernel.side_exits for kernel in kernels)
-    return " ".join(text for kernel in kernels for _, text in kernel.report)
 
 
 def test_a_recurrence_along_rows_runs_slab_by_slab():
@@ -52,6 +44,13 @@ def test_a_stencil_reads_the_copy_that_the_program_made():
         return a - before
 
     assert "vectors" in remarks_after_checking(relax, RNG.random(5003))
+
+
+def test_a_repeat_whose_count_is_guarded_is_built_in_its_destination():
+    def spread(a, out, times):
+        out[:] = np.repeat(a, times**2, axis=1)
+
+    assert "vectors" in remarks_after_checking(spread, RNG.random((300, 1)), np.empty((300, 49)), 7)
 
 
 def test_channels_are_stored_together():
