@@ -113,6 +113,8 @@ def _product(nodes: tuple[Node, ...]) -> Product | None:
     op = nodes[0].op
     indices = op.indices(nodes[0], index) if isinstance(op, Contract) else [broadcast_index(x, index) for x in operands]
     left, right = (Access(*accesses.resolve(x, at)) for x, at in zip(operands, indices, strict=True))
+    if any(None in factor.root.array.strides and 1 not in factor.root.array.strides for factor in (left, right)):
+        return None  # It may be a field of packed records.
     place = tuple(0 if axis is None else index[axis] for axis in domain.kept)
     order = result.array.order if shape_of(result.type) else ()
     return Product(nodes, tuple(filter(None, axes)), (left, right), place, order)
