@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import io
+import os
 import tokenize
 import zipfile
 import zlib
@@ -19,19 +20,20 @@ from sot.spec import Spec
 MAX_HEADER_BYTES = 10_000  # For each array; `np.load` has the same limit.
 _SUFFIX = ".npy"
 _LENGTH_BYTES = {(1, 0): 2, (2, 0): 4, (3, 0): 4}  # By version.
+_MOST_EXPANSION = {zipfile.ZIP_STORED: 1, zipfile.ZIP_DEFLATED: 1032}  # So a small file cannot ask for all memory.
 
 
 class NpzReader(Reader):
-    # zipfile raises RuntimeError for encryption and for an unknown compression.
+    # zipfile raises RuntimeError for encryption.
     damage = (ValueError, EOFError, RuntimeError, zipfile.BadZipFile, zlib.error)
 
     def _read_headers(self) -> None:
         if not zipfile.is_zipfile(self._file):
             raise ValueError("it is truncated, or not a zip archive")
-        self._archive = zipfile.ZipFile(self._file)
+        self._archive, self._size = zipfile.ZipFile(self._file), os.fstat(self._file.fileno()).st_size
         self._members: dict[str, zipfile.ZipInfo] = {}
         for member in self._archive.infolist():
-            if member.is_dir():
+            if member.filename.endswith("/"):  # `is_dir` fails on an empty name.
                 continue
             key = member.filename.removesuffix(_SUFFIX)
             if key in self._members:
@@ -43,8 +45,12 @@ class NpzReader(Reader):
                 raise ValueError(f"{key!r} is not a usable array: {error}") from None
 
     def _spec_of(self, member: zipfile.ZipInfo) -> Spec:
-        if member.header_offset < 0:
+        if not 0 <= member.header_offset <= self._size - member.compress_size:
             raise ValueError("bytes are missing from the archive")
+        if member.compress_type not in _MOST_EXPANSION:
+            raise ValueError("it is compressed by a method that NumPy does not use")
+        if member.file_size > member.compress_size * _MOST_EXPANSION[member.compress_type]:
+            raise ValueError(f"its {member.compress_size} bytes cannot hold the {member.file_size} that it claims")
         with self._archive.open(member) as stream:
             spec = _read_header(stream)
             stored = member.file_size - stream.tell()
@@ -68,7 +74,12 @@ def _read_header(stream: IO[bytes]) -> Spec:
         raise ValueError(f"its header of {length} bytes is past the limit of {MAX_HEADER_BYTES}")
     # The versions differ in the header's length field and encoding alone, and NumPy has no public reader for the third.
     text = stream.read(length).decode("utf-8" if version == (3, 0) else "latin-1").encode("ascii", "backslashreplace")
-    shape, _, dtype = npy.read_array_header_2_0(io.BytesIO(len(text).to_bytes(4, "little") + text), len(text))
+    try:
+        shape, _, dtype = npy.read_array_header_2_0(io.BytesIO(len(text).to_bytes(4, "little") + text), len(text))
+    except (IndexError, MemoryError):  # NumPy finds a tuple too short, or Python's parser an expression too deep.
+        raise ValueError("its header is malformed") from None
+    if dtype.subdtype or any(type(extent) is not int for extent in shape):
+        raise ValueError(f"no array has the shape {shape} and the dtype {dtype}")
     return Spec(shape, dtype)
 
 

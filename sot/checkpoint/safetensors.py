@@ -15,6 +15,7 @@ from sot.spec import Spec
 
 MAX_HEADER_BYTES = 100_000_000  # The safetensors library's limit.
 _LENGTH_BYTES = 8
+_MOST_AXES = 64  # NumPy's limit.
 _METADATA = "__metadata__"
 _SLAB_BYTES = 2**21
 _TILE_COLUMNS = 128
@@ -97,6 +98,8 @@ def _spec_of(key: str, entry: Any) -> Spec:
         case {"dtype": str(code), "shape": list(shape), "data_offsets": [begin, end]} if all(
             type(number) is int and 0 <= number < 2**63 for number in (*shape, begin, end)
         ):
+            if len(shape) > _MOST_AXES:
+                raise ValueError(f"{key!r} has {len(shape)} axes, and an array can have {_MOST_AXES}")
             spec = Spec(shape, _dtype_of(key, code))
             if spec.nbytes != end - begin:
                 raise ValueError(f"{key!r} is {spec}, which takes {spec.nbytes} bytes, but it has {end - begin}")
