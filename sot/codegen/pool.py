@@ -12,7 +12,7 @@ from typing import Any
 
 from sot.codegen import abi
 from sot.codegen.llvm import I1, I32, I64, PTR, Emitter, Reg, Variable
-from sot.codegen.support import ABORT, null, poll, routine, stash_flags, word
+from sot.codegen.support import ABORT, float_environment, null, poll, routine, stash_flags, word
 
 _CAPACITY = 64  # In threads, the calling one included.
 _SPINS = 4000  # About a tenth of a millisecond, after which an idle worker sleeps.
@@ -21,7 +21,8 @@ _SPINS_BETWEEN_POLLS, _SPINS_BETWEEN_YIELDS = 1 << 18, 1 << 10
 # The words of the pool's state. Those that different threads write stand a line apart.
 _LINE = 16
 _WANTED, _STARTED, _BUSY = range(3)  # The thread limit, the workers that exist, and whether a kernel has the pool.
-_EPOCH, _TASK, _CONTEXT, _FRAME, _CHUNKS, _SHARES = range(_LINE, _LINE + 6)  # The job: open at odd epochs.
+# The job, which is open at odd epochs.
+_EPOCH, _TASK, _CONTEXT, _FRAME, _CHUNKS, _SHARES, _ENVIRONMENT = range(_LINE, _LINE + 7)
 _INSIDE = 2 * _LINE  # How many workers have joined it.
 _THREADS = 3 * _LINE  # From here, a line for each thread: its next chunk, whether it sleeps, and its lock.
 _NEXT, _SLEEPING, _LOCK = range(3)
@@ -79,6 +80,8 @@ def work(b: Emitter, argument: Reg) -> None:
             b.atomic("add", _field(b, _INSIDE), 1)
             with b.when(b.atomic_load(_field(b, _EPOCH)).eq(epoch)), b.when(thread < b.load(_field(b, _SHARES), I64)):
                 spins.set(0)
+                # The caller's rounding mode and flags replace whatever this thread inherited.
+                abi.call(b, "fesetenv", I32, b.load(_field(b, _ENVIRONMENT), PTR))
                 take_chunks(b, thread)
                 stash_flags(b, b.load(_field(b, _FRAME), PTR), -1)
             b.atomic("sub", _field(b, _INSIDE), 1)
@@ -100,7 +103,11 @@ def _start_workers(b: Emitter, wanted: Reg) -> None:
         with b.when(lock.ne(null(b))):
             abi.call(b, "PyThread_acquire_lock", I32, lock, b.const(1, I32))
             b.store(lock, _field(b, _LOCK, thread))
-            abi.call(b, "PyThread_start_new_thread", I64, b.own(work.name), b.convert("inttoptr", thread, PTR))
+            start = b.own(work.name), b.convert("inttoptr", thread, PTR)
+            if sys.platform == "win32":
+                abi.call(b, "PyThread_start_new_thread", I64, *start)
+            else:  # That function would obey `threading.stack_size`, and read thread states without the GIL.
+                abi.call(b, "pthread_create", I32, b.alloca(PTR), null(b), *start)
         b.store(thread, _field(b, _STARTED))
 
 
@@ -133,6 +140,7 @@ def parallel(b: Emitter, frame: Reg, task: Reg, context: Reg, chunks: Reg) -> No
 
     def together() -> None:
         _start_workers(b, shares)
+        b.store(float_environment(b), _field(b, _ENVIRONMENT))
         for index, value in {_TASK: task, _CONTEXT: context, _FRAME: frame, _CHUNKS: chunks, _SHARES: shares}.items():
             b.store(value, _field(b, index))
         with b.loop(0, shares) as share:

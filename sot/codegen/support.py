@@ -67,6 +67,13 @@ def new_reference(b: Emitter, item: Reg) -> Reg:
     return item
 
 
+def float_environment(b: Emitter) -> Reg:
+    """A copy, on the stack, of this thread's flags and rounding mode."""
+    environment = b.alloca("[8 x i64]")
+    abi.call(b, "fegetenv", I32, environment)
+    return environment
+
+
 @routine("void", PTR)
 def hold_gil(b: Emitter, frame: Reg) -> None:
     state = b.load(word(b, frame, THREAD_STATE), PTR)
@@ -101,8 +108,7 @@ def settle_flags(b: Emitter, frame: Reg, keep: Reg) -> None:
 def poll(b: Emitter, frame: Reg, thread: Reg) -> Reg:
     """Let signal handlers and other Python threads run. Gives whether the kernel must stop."""
     with b.when(thread.eq(0) & b.atomic_load(word(b, frame, ABORT)).eq(0)):
-        environment = b.alloca("[8 x i64]")  # Keeps the flags of signal handlers apart from the kernel's.
-        abi.call(b, "fegetenv", I32, environment)
+        environment = float_environment(b)  # Keeps the flags of signal handlers apart from the kernel's.
         hold_gil(b, frame)
         with b.when(abi.call(b, "PyErr_CheckSignals", I32).ne(0)):
             b.atomic("xchg", word(b, frame, ABORT), INTERRUPTED)

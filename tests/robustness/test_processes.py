@@ -1,8 +1,10 @@
 """Threads, re-entry, forks, signals and the end of the process."""
 
 import concurrent.futures
+import ctypes
 import multiprocessing
 import os
+import platform
 import signal
 import sys
 import threading
@@ -81,6 +83,33 @@ def test_a_warning_from_any_thread_is_heard():
             a[at] = 0
             traced(a)
         assert [warning.category for warning in caught] == [RuntimeWarning]
+
+
+def start_workers_with_flags_raised():
+    quiet, heard, whole = native(lambda a: a * 3 + 1), native(smooth), np.arange(200_000)
+    sot.set_num_threads(1)
+    quiet(whole), heard(LARGE)
+    warnings.simplefilter("always")  # It goes to stderr, and fails the test.
+    for count in range(2, 30):
+        sot.set_num_threads(count)
+        assert LARGE[-1].item() * 1e308 > 0
+        quiet(whole), heard(LARGE)
+
+
+def test_a_new_worker_does_not_report_the_flags_that_it_was_born_with():
+    run_apart(start_workers_with_flags_raised)
+
+
+def round_upwards_after_workers_have_started():
+    traced_smooth(LARGE)
+    assert ctypes.CDLL(None).fesetround(0x800) == 0
+    expected = smooth(LARGE)
+    assert all(np.array_equal(traced_smooth(LARGE), expected) for _ in range(300))
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="names a rounding mode by its number")
+def test_workers_round_as_the_calling_thread_does():
+    run_apart(round_upwards_after_workers_have_started, SOT_NUM_THREADS="3")
 
 
 def test_a_kernel_is_entered_again_from_its_own_warning():
