@@ -1,11 +1,9 @@
-"""LLVM text to object code, and object code into this process."""
+"""LLVM text to object code."""
 
 from __future__ import annotations
 
 import functools
-import itertools
 import threading
-from collections.abc import Iterable, Mapping
 from typing import Any
 
 import llvmlite.binding as llvm
@@ -13,7 +11,6 @@ import llvmlite.binding as llvm
 from sot.codegen.target import Target
 
 _lock = threading.RLock()  # LLVM's global context is not thread-safe.
-_library_numbers = itertools.count()
 SETTINGS = "O2 without vectorisers, pic, no gathers"  # Part of every cache key: change it with the options below.
 
 
@@ -56,21 +53,3 @@ def object_code(text: str, target: Target) -> bytes:
 def assembly(text: str, target: Target) -> str:
     with _lock:
         return _machine(target).emit_assembly(_optimised(text, target))
-
-
-@functools.cache
-def _engine() -> Any:
-    llvm.initialize_native_target()
-    llvm.initialize_native_asmprinter()
-    return llvm.create_lljit_compiler()
-
-
-def link(code: bytes, symbols: Mapping[str, int], exports: Iterable[str]) -> Any:
-    """Load object code. The result gives each export's address, and frees the code when it is dropped."""
-    with _lock:
-        library = llvm.JITLibraryBuilder().add_object_img(code).add_current_process()
-        for name, address in symbols.items():
-            library.import_symbol(name, address)
-        for name in exports:
-            library.export_symbol(name)
-        return library.link(_engine(), f"sot{next(_library_numbers)}")

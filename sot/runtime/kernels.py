@@ -11,6 +11,7 @@ import llvmlite
 
 from sot.codegen import abi, exits, jit, kernel, pool, support, target
 from sot.codegen.coverage import support_for
+from sot.codegen.linking import Library, Linker
 from sot.codegen.llvm import Emitter
 from sot.graph.ir import Node
 from sot.runtime import cache, conditions, threads
@@ -19,25 +20,27 @@ from sot.runtime.program import compile_program
 
 __all__ = ["Kernel", "support_for"]
 
+linker = Linker(threads.compile_lock)
 
-def _load(text: str, symbols: dict[str, int], exports: list[str]) -> Any:
+
+def _load(text: str, symbols: dict[str, int], exports: list[str]) -> Library:
     machine = target.host()
     key = cache.key_of(text, repr(machine), llvmlite.__version__, jit.SETTINGS)
     code = cache.load(key)
     if code is None:
         code = jit.object_code(text, machine)
         cache.save(key, code)
-    routines = {name: _library(support.ROUTINES[name].library)[name] for name in symbols if name in support.ROUTINES}
-    return jit.link(code, symbols | routines, exports)
+    shared = symbols.keys() & support.ROUTINES.keys()
+    routines = {name: _routines(support.ROUTINES[name].library).addresses[name] for name in shared}
+    return linker.link(code, symbols | routines, exports)
 
 
 @functools.cache
-def _library(name: str) -> Any:
+def _routines(name: str) -> Library:
+    """The cache holds the library for good, as workers run its code until the process ends."""
     b = Emitter(target.host())
     exports = support.define_routines(b, name)
-    library = _load(b.text(), b.symbols, exports)
-    library.detach()  # Workers run this code until the process ends.
-    return library
+    return _load(b.text(), b.symbols, exports)
 
 
 @functools.cache
@@ -59,7 +62,7 @@ class Kernel:
         self.side_exits = 0
         self._library = _load(self.module.text, self.module.symbols, [kernel.ENTRY])
         self._finishers: dict[int, Callable[..., Any]] = {}
-        self.function = abi.builtin_function(self._library[kernel.ENTRY], self)
+        self.function = abi.builtin_function(self._library.addresses[kernel.ENTRY], self)
 
     def assembly(self) -> str:
         return jit.assembly(self.module.text, target.host())

@@ -1,6 +1,7 @@
 """Kernels stay inside their arrays, fail to allocate politely, and leak nothing."""
 
 import contextlib
+import ctypes
 import gc
 import mmap
 import sys
@@ -11,6 +12,7 @@ import numpy as np
 import pytest
 
 import sot
+from sot.runtime.kernels import Kernel
 from sot.tracing import compiler_of
 from tests.cases.comparison import assert_same
 from tests.fuzz.fences import fenced
@@ -102,8 +104,28 @@ def test_temporaries_do_not_overflow_a_small_stack():
     run_apart(many_temporaries_on_a_small_stack)
 
 
+def workers_after_a_small_stack_was_asked_for():
+    def f(a):
+        for i in range(len(a)):
+            block = a[i]
+            for _ in (0, 1, 2, 3, 4, 5, 6, 7):
+                block = np.cumsum(block, 0)[::-1] / 32
+            a[i] = block
+        return a
+
+    threading.stack_size(40 << 10)
+    traced = native(f)
+    for _ in range(50):
+        assert_same(traced(np.ones((40, 32, 32))), f(np.ones((40, 32, 32))))
+
+
+def test_workers_do_not_get_the_stack_size_of_python_threads():
+    run_apart(workers_after_a_small_stack_was_asked_for, SOT_NUM_THREADS="3")
+
+
 def busy(a, picks, log, scale):
     total = 1
+    a[0] *= 1
     for i in range(3):
         a = np.cumsum(a * 0.5)[::-1] + a[picks]
         total *= scale
@@ -111,19 +133,21 @@ def busy(a, picks, log, scale):
     return a[1:], total, a.sum()
 
 
+_SHARED = np.zeros(40)
 PATHS = {
     "plain": (np.ones(40), np.arange(40), 3),
     "an error": (np.ones(40), np.arange(40) + 1, 3),
     "a side exit": (np.ones(40), np.arange(40), 2**40),
     "a warning": (np.full(40, 1e308), np.arange(40), 3),
-    "a misfit": (np.frombuffer(bytes(321), float, 40, 1), np.arange(40), 3),
+    "an overlap": (_SHARED, _SHARED.view(np.int64), 3),
+    "a misfit": (np.frombuffer(bytearray(321), float, 40, 1), np.arange(40), 3),
 }
 
 
 @linux_only
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @pytest.mark.parametrize("path", PATHS)
-def test_calls_leak_no_memory_and_no_references(path):
+def test_a_million_calls_leak_no_memory_and_no_references(path):
     (a, picks, scale), traced, log = PATHS[path], native(busy), [None]
 
     def measure(calls):
@@ -135,7 +159,7 @@ def test_calls_leak_no_memory_and_no_references(path):
         return [sys.getrefcount(x) for x in watched], sys.getallocatedblocks(), resident_bytes()
 
     measure(500)
-    before, after = measure(500), measure(10_000)
+    before, after = measure(500), measure(900_000 if path == "plain" else 20_000)
     assert sot.stats(traced).kernels
     assert after[0] == before[0]
     assert after[1] - before[1] < 500
@@ -150,6 +174,48 @@ def test_dropping_a_traced_function_frees_its_code():
     gc.collect()
     assert libraries and not any(library() for library in libraries)
     assert_same(result, smooth(np.ones(100)))
+
+
+def link_and_drop():
+    traced = native(smooth)
+    traced(np.ones(100))
+    (kernel,) = compiler_of(traced).kernels
+    sizes = []
+    for _ in range(2):
+        for _ in range(200):
+            Kernel(kernel.node, None)
+            gc.collect(1)
+        gc.collect()
+        sizes.append(resident_bytes())
+    assert sizes[1] - sizes[0] < 200 * 3000
+    assert_same(traced(np.ones(100)), smooth(np.ones(100)))
+
+
+@linux_only
+def test_kernels_that_are_dropped_leave_nothing_in_the_linker():
+    run_apart(link_and_drop)
+
+
+def compile_between_huge_mappings():
+    native(smooth)(np.ones(100))
+    libc, page, gap, count = ctypes.CDLL(None), mmap.PAGESIZE, 4 << 30, 200
+    libc.mmap.restype = ctypes.c_size_t
+
+    def reserve(size):
+        return libc.mmap(None, ctypes.c_size_t(size), 0, mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS, -1, None)
+
+    start = reserve(count * gap)
+    while reserve(page) > start:  # Fills the holes that would be used first.
+        pass
+    for at in range(count):
+        libc.munmap(ctypes.c_size_t(start + at * gap + page), ctypes.c_size_t(page))
+    for function in (lambda a: a * 3.7 + 1.25, lambda a: a * 3.7 - 1.5, lambda a: np.sqrt(a) / 7.5):
+        assert_same(native(function)(np.arange(100.0)), function(np.arange(100.0)))
+
+
+@linux_only
+def test_code_is_loaded_where_free_pages_lie_gigabytes_apart():
+    run_apart(compile_between_huge_mappings)
 
 
 def test_a_compile_keeps_no_argument_alive():
