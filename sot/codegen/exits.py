@@ -5,7 +5,7 @@ from __future__ import annotations
 import ctypes
 import dataclasses
 from collections.abc import Iterable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -22,6 +22,7 @@ from sot.ops.accesses import is_view
 # How a kernel ends: with its result; before it starts, as an input is not of its type or inputs overlap; or at a point.
 FINISHED, MISFIT, OVERLAP, FIRST_POINT = range(4)
 _WORD = 8
+_MOST_OWN_SCALARS = 16  # That an exit saves by itself.
 _LARGEST_BY_VALUE = 512  # In bytes. An array whose address is not saved can stay in registers.
 # The first word of a saved array. The middle two are also whether it is its own owner.
 _BY_VALUE, _VIEW, _OWNER, _SCRATCH = range(-1, 3)
@@ -44,14 +45,22 @@ def sources_of(values: Iterable[Value]) -> list[Value]:
 
 @dataclasses.dataclass
 class Point:
-    """Just before `node`. `saved` lists the values that the kernel writes out, in order."""
+    """Just before `node`. The kernel writes out each of `saved`, at its offset in the area."""
 
     node: Node
     saved: list[Value]
+    offsets: list[int]
 
     def restore(self, address: int) -> Iterator[Any]:
-        reader = _Reader(address)
-        return map(reader.value, self.saved)
+        return (_Reader(address + offset).value(value) for value, offset in zip(self.saved, self.offsets, strict=True))
+
+
+class _Ending(NamedTuple):
+    """Code that saves scalars for several exits. Without it, code would grow as the exits times the live values."""
+
+    label: str
+    line: int  # Where it starts among the blocks that are out of line.
+    scalars: dict[Value, tuple[Number, int]]  # With those of the ending that it leads to, each with its offset.
 
 
 class Exits:
@@ -64,10 +73,13 @@ class Exits:
         self.end = b.label()
         self.area = Reg(b, "%saved", PTR, 1, b.current)
         self._size = self._used = 0
+        self._floor = 0  # What endings save lies below the area's address.
+        self._no_ending = self._ending = _Ending(self.end, 0, {})
 
     def reserve_area(self) -> None:
         """Write this last, when the size is known."""
-        self.b.at_entry(f"%saved = alloca [{max(self._size, 1)} x i8], align 16")
+        self.b.at_entry(f"%saved.floor = alloca [{max(self._size - self._floor, 1)} x i8], align 16")
+        self.b.at_entry(f"%saved = getelementptr i8, ptr %saved.floor, i64 {-self._floor}")
 
     def simple(self, status: int) -> str:
         """The label of a new exit that saves nothing."""
@@ -80,14 +92,39 @@ class Exits:
     def at(self, node: Node, values: list[Value], known: dict[Any, Any]) -> str:
         """The label of a new exit, which saves `values` as they are in `known`."""
         b, label = self.b, self.b.label()
-        self.points.append(Point(node, values))
-        with b.aside(label), b.changed(known=dict(known), lanes=Lanes()):
-            self._used = 0
-            for value in values:
-                self._save(value, b.known[value])
-            self.status.set(FIRST_POINT + len(self.points) - 1)
-            b.jump(self.end)
+        with b.changed(known=dict(known), lanes=Lanes()):
+            ending, offsets = self._ending_for([x for x in values if isinstance(known[x], Number)]), []
+            with b.aside(label):
+                self._used = 0
+                for value in values:
+                    offsets.append(ending.scalars[value][1] if value in ending.scalars else self._used)
+                    if value not in ending.scalars:
+                        self._save(value, known[value])
+                self.status.set(FIRST_POINT + len(self.points))
+                b.jump(ending.label)
+        self.points.append(Point(node, values, offsets))
         return label
+
+    def _ending_for(self, scalars: list[Value]) -> _Ending:
+        """The latest ending if it suits, or a new one if that leaves too many of `scalars` unsaved."""
+        b, ending = self.b, self._ending
+        if len(scalars) <= _MOST_OWN_SCALARS:
+            return self._no_ending
+        is_written = b.current.tail[ending.line : ending.line + 1] == [f"{ending.label}:"]  # It may be taken back.
+        is_in_reach = all(b.known.get(value) is held for value, (held, _) in ending.scalars.items())
+        if not (is_written and is_in_reach) or len(ending.scalars) > 2 * len(scalars):
+            ending = self._no_ending
+        missing = [value for value in scalars if value not in ending.scalars]
+        if len(missing) <= _MOST_OWN_SCALARS:
+            return ending
+        self._ending = _Ending(b.label(), len(b.current.tail), dict(ending.scalars))
+        with b.aside(self._ending.label):
+            for value in missing:
+                self._used = self._floor = self._floor - _scalar_size(value.classes)
+                self._ending.scalars[value] = b.known[value], self._used
+                self._save(value, b.known[value])
+            b.jump(ending.label)
+        return self._ending
 
     def _place(self, size: int) -> Reg:
         place = self.b.offset(self.area, self._used)
@@ -121,6 +158,10 @@ class Exits:
         dims = [*array.shape, *(stride * block.unit.itemsize for stride in block.strides)]
         for word in (state, block.owner or block.data, block.data, *map(b.size, dims)):
             b.store(word, self._place(_WORD))
+
+
+def _scalar_size(classes: tuple[type, ...]) -> int:
+    return _WORD * (len(classes) > 1) + sum(_padded(dtype.itemsize) for dtype in storages(classes))
 
 
 def _copied_size(array: Array) -> int | None:

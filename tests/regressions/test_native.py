@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 import sot
+from sot.tracing import compiler_of
+from tests.cases.comparison import assert_same
 from tests.cases.harness import differential, ramp
 
 
@@ -183,3 +185,19 @@ def test_a_modulus_is_within_four_eps_at_every_scale(dtype):
     traced = sot.trace(lambda z: abs(z), fullgraph=True)
     np.testing.assert_allclose(traced(z), abs(z.astype(np.clongdouble)), rtol=4 * float(limits.eps), atol=0)
     assert sot.stats(traced).kernels
+
+
+def test_every_side_exit_hands_over_many_live_scalars():
+    kinds = ["a[{0}] * k", "int(a[{0}]) + k", "a[{0}] > k", "np.float32(a[{0}]) if k else {0}", "a[{0}] * 1j"]
+    made = [f"x{at} = {kinds[at % 5].format(at)}" for at in range(90)]
+    checks = [f"if k: big[{at}] = n = n * int(big[{at}]) % 1000" for at in range(45)]
+    uses = [f"a[{at}] = abs(x{at} + x{89 - at})" for at in range(45)]
+    body = [*made[:45], *(line for lines in zip(made[:44:-1], checks, uses, strict=True) for line in lines)]
+    body += [f"a[{at}] += abs(x{at} + 0)" for at in range(0, 90, 2)]
+    scope = {"np": np}
+    exec("\n  ".join(["def f(a, big, n):\n for k in range(len(a) - 97):", *body]) + "\n return a, big, n", scope)
+    traced = sot.trace(scope["f"], fullgraph=True)
+    for at in range(0, 45, 4):
+        big = np.where(np.arange(45) == at, 2**62 + 1, 1)
+        assert_same(traced(np.arange(100.0), big.copy(), 7), scope["f"](np.arange(100.0), big, 7))
+    assert sum(kernel.side_exits for kernel in compiler_of(traced).kernels) == 12

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import sot
+from sot.tracing import compiler_of
 from tests.cases.comparison import assert_same
 from tests.robustness.support import native
 
@@ -22,24 +23,34 @@ def arguments():
 
 
 def work_to_compile(lines):
+    """Python's calls, and the characters that LLVM is given."""
     function = program(lines)
+    traced = native(function)
     with cProfile.Profile() as profile:
-        result = native(function)(*arguments())
+        result = traced(*arguments())
     assert_same(result, function(*arguments()))
-    return pstats.Stats(profile).total_calls
+    code = sum(len(kernel.module.text) for kernel in compiler_of(traced).kernels)
+    return np.array([pstats.Stats(profile).total_calls, code])
 
 
-@pytest.mark.parametrize("statement", ["a = a * 0.5 + b * {0}", "a[{0}] = a[{0} + 1] * 0.5 + b[{0}]"])
-def test_ten_times_the_statements(statement):
-    short, long = (work_to_compile(map(statement.format, range(count))) for count in (20, 200))
-    assert long < 25 * short
+@pytest.mark.parametrize("statement", ["a = a * 0.5 + b * {0}", "a[{0} % 400] = a[{0} % 400 + 1] * 0.5 + b[{0} % 400]"])
+def test_200_and_2000_statements(statement):
+    short, long = (work_to_compile(map(statement.format, range(count))) for count in (200, 2000))
+    assert (long < 15 * short).all()
 
 
-def test_four_times_the_depth():
+def test_many_live_values_and_many_side_exits():
+    def loop(count):
+        return ["for k in range(n):", *(f" if b[{at % (count // 2)}] > k: s += {at}" for at in range(count))]
+
+    assert (work_to_compile(loop(200)) < 6 * work_to_compile(loop(50))).all()
+
+
+def test_nests_3_and_12_deep():
     def nest(depth):
         return [*(" " * at + f"for i{at} in range(n):" for at in range(depth)), " " * depth + "s += a[i0] * b[i1]"]
 
-    assert work_to_compile(nest(12)) < 16 * work_to_compile(nest(3))
+    assert (work_to_compile(nest(12)) < 16 * work_to_compile(nest(3))).all()
 
 
 def test_a_function_that_keeps_missing_its_guards_runs_in_cpython():
