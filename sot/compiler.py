@@ -29,6 +29,7 @@ from sot.shortcut import no_shortcut, shortcut_for
 
 globals()["__builtins__"] = BUILTINS
 RECOMPILE_LIMIT = 24
+TOTAL_STEPS_LIMIT = 500_000
 CALLS_BEFORE_A_SHORTCUT = 256
 logger = logging.getLogger("sot")
 
@@ -65,6 +66,7 @@ class Compiler:
         self.segments: list[Segment] = []
         self.breaks: dict[GraphBreak, None] = {}
         self.kernels: list[Any] = []
+        self._steps = 0
         self._has_warned = False
 
     def __reduce__(self) -> Any:
@@ -141,6 +143,8 @@ class Compiler:
         cause = self._failed_guard(point, values)
         if point.history.compiles >= RECOMPILE_LIMIT:
             problem = f"{self.name} was compiled {RECOMPILE_LIMIT} times, as `{cause}` kept failing"
+        elif self._steps > TOTAL_STEPS_LIMIT and not point.history.is_exhaustive:
+            problem = f"compiling {self.name} has traced over {TOTAL_STEPS_LIMIT:,} instructions"
         else:
             try:
                 return self._build(point, values, strict, cause), False
@@ -176,6 +180,7 @@ class Compiler:
 
     def _capture(self, point: Point, values: tuple[Any, ...], strict: bool) -> Capture:
         found = capture(point.start, values, point.history, self.points.at, strict)
+        self._steps += found.steps
         if found.breaks and self.options.fullgraph:
             raise GraphBreakError(found.breaks[0].describe())
         return found

@@ -20,6 +20,7 @@ from sot.frontend.trace import Lessons, Trace
 from sot.frontend.variables import Lazy
 from sot.graph.ir import Block, Position, Value
 
+MAX_NODES = 20_000
 _MOST_RESTARTS = 32
 
 
@@ -35,7 +36,7 @@ class Capture:
     guards: list[Guard]
     breaks: list[GraphBreak]
     reveals: list[tuple[str, Position | None]]
-    steps: int
+    steps: int  # The instructions traced, over all attempts.
 
     @property
     def sources(self) -> list[Source]:
@@ -71,11 +72,15 @@ def capture(
             else:
                 _enter(t, start.function)
             Explorer(t, exits, loops.trace_loop).run([Path(t.state)], lambda state: False)
+            if not (lessons.abandon or history.is_exhaustive) and sum(1 for _ in t.graph.walk()) > MAX_NODES:
+                lessons.give_up()
+                continue
             inputs = {value: source for source, value in t.loader.inputs.items()}
-            return Capture(t.graph, inputs, t.guards(), exits.breaks, exits.reveals, t.steps)
+            return Capture(t.graph, inputs, t.guards(), exits.breaks, exits.reveals, lessons.steps + t.steps)
         except Restart:
             continue
         finally:
+            lessons.steps += t.steps
             t.examples.forget()  # A trace is full of cycles, which must not keep the arguments alive.
     raise RuntimeError("tracing did not settle")
 

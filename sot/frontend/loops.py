@@ -18,12 +18,13 @@ from sot.frontend.merge import Location, Mismatch
 from sot.frontend.regions import FALSE, Explorer, Exporter, Path, Stop, Unroll, alone, defined_in, with_results
 from sot.frontend.signals import Abandon, Reason
 from sot.frontend.state import Ending, Exit, State
+from sot.frontend.trace import LoopMemory
 from sot.frontend.variables import Const, ListVariable
 from sot.graph import sizes
 from sot.graph.control import For, If, While, Yield
 from sot.graph.ir import Block, Constant, Node, Undefined, Value, identity
 from sot.graph.sizes import Dim, Symbol
-from sot.graph.types import Array, Joiner, Scalar, Type, accepts, defined_symbols, integer
+from sot.graph.types import Array, Joiner, Scalar, Type, accepts, defined_symbols, integer, joinable
 
 _TINY_RANGE = 4  # A constant range up to here is unrolled, if it has no loop inside.
 _SHORT_LIST = 16  # A comprehension up to here keeps track of its items.
@@ -31,11 +32,14 @@ _MOST_UNROLLED_ON_DEMAND = 64
 _MOST_COMPILES_UNROLLING = 6
 _MOST_PEELED = 4
 _MOST_UNROLLED_NODES = 1200
+_MOST_UNROLLED_STEPS = 4000  # For a loop with loops inside, where each level multiplies the work.
+_VISITS_BEFORE_GUESSING = 3
 _MOST_LAPS = 2048
 _MOST_ATTEMPTS = 16
 
 
 def trace_loop(explorer: Explorer, state: State, stop: Stop) -> list[Path]:
+    explorer.loops_met += 1
     return _Loop(explorer, state, stop).paths()
 
 
@@ -44,6 +48,17 @@ def _covering(type_: Type, earlier: Type | None) -> Type:
     if not isinstance(type_, Scalar):
         return type_
     return Scalar.of(*type_.classes, *(earlier.classes if isinstance(earlier, Scalar) else ()))
+
+
+def _as_loose(array: Array, earlier: Array, own: frozenset[Symbol]) -> Array:
+    """`array`, but with the extents that varied in an earlier slot, and without the strides that did."""
+    shape = tuple(
+        old if sizes.bare_symbol(old) in own else new for old, new in zip(earlier.shape, array.shape, strict=True)
+    )
+    if earlier.is_dense():
+        return Array.dense(array.dtype, shape, array.order)
+    strides = tuple(None if old is None else new for old, new in zip(earlier.strides, array.strides, strict=True))
+    return Array(array.dtype, shape, array.order, strides)
 
 
 def _keeps_layout(slot: Array, value: Array, own: set[Symbol], renamed: dict[Symbol, Dim]) -> bool:
@@ -84,6 +99,9 @@ class _Loop:
         self._was_static = False  # Whether the first iteration took one path, whatever the data.
         self._own: frozenset[Symbol] = frozenset()  # The symbols that stand for carried sizes.
         self.is_unrolled = self.site in self.t.lessons.unrolled
+        self.memory = self.t.lessons.loops.setdefault((self.site, self.laps > 0), LoopMemory())
+        self.memory.visits += 1
+        self._nest_steps = 0  # Those of the latest lap, if it had a loop inside.
 
     def _has_left(self, state: State) -> bool:
         """Whether a path is back at the header, or can no longer get there."""
@@ -103,6 +121,7 @@ class _Loop:
         self._find_count()
         self.exporter = Exporter(self.t)
         peeled = self.t.lessons.peeled.setdefault(self.site, set())
+        self._open_remembered_lists()
         if self.is_unrolled or (peeled and merge.outline(self.t, self.entry) in peeled):
             return self._one_lap()
         choices = len(self.t.choices)
@@ -147,17 +166,46 @@ class _Loop:
 
     # Attempts
 
+    @property
+    def _guesses(self) -> bool:
+        """Whether to risk a type that is looser than it need be, since the loop keeps being traced."""
+        return self.memory.visits > _VISITS_BEFORE_GUESSING and not self.t.history.is_exhaustive
+
+    def _open_remembered_lists(self) -> None:
+        if self.memory.opened and self._guesses and not self.is_unrolled:
+            found = merge.lists(self.t, self.entry)
+            self.t.state = self.entry
+            for location, item in self.memory.opened.items():
+                if location in found:
+                    heap.open_list(self.t, found[location], [item])
+
     def _remembered(self) -> None:
         """Start from what this loop carried when an enclosing loop was last traced, so that nests stay cheap."""
-        known = self.t.lessons.carried.get(self.site, {})
+        known, joiner = self.memory.carried, Joiner()
 
         def widen(location: Location, value: Value) -> Value:
             if location in known:
-                self.carried[location] = _covering(value.type, known[location])
+                type_, earlier = value.type, known[location]
+                if (
+                    self._guesses
+                    and isinstance(type_, Array)
+                    and isinstance(earlier, Array)
+                    and joinable(type_, earlier)
+                ):
+                    type_ = joiner.join(type_, _as_loose(type_, earlier, self.memory.own)) or type_
+                self._carry(location, _covering(type_, earlier))
             return value
 
-        if known and not self.laps:
+        for depth, frame in enumerate(self.entry.frames if self._guesses else ()):
+            for slot, variable in enumerate(frame.locals):
+                if variable and (depth, frame.flow.names[slot]) in known:  # It may be an input that is still unread.
+                    frame.locals[slot] = self.t.look(variable)
+        if known and (not self.laps or self._guesses):
             merge.map_values(self.t, self.entry, widen)
+
+    def _carry(self, location: Location, type_: Type) -> None:
+        self.carried[location] = type_
+        self._own |= {s for s, _ in defined_symbols(type_) if not self.exporter.is_visible(s.size)}
 
     def _attempt(self) -> _Attempt:
         t, explorer = self.t, self.explorer
@@ -187,13 +235,24 @@ class _Loop:
             explorer.loops += 1
             t.forks += 1
             try:
-                first = explorer.advance(start.fork(), self._has_left, at_header=True)
-                attempt.paths = explorer.run(first, self._has_left)
+                attempt.paths = self._run_lap(start.fork(), self._has_left)
             finally:
                 explorer.loops -= 1
                 t.forks -= 1
                 t.unrollable = unrollable
         return attempt
+
+    def _run_lap(self, state: State, stop: Stop) -> list[Path]:
+        t, explorer = self.t, self.explorer
+        steps, loops = t.steps, explorer.loops_met
+        paths = explorer.run(explorer.advance(state, stop, at_header=True), stop)
+        self._nest_steps = t.steps - steps if explorer.loops_met > loops else 0
+        return paths
+
+    @property
+    def _is_costly_to_unroll(self) -> bool:
+        laps = self.laps + (self._trips or 1)
+        return self._nest_steps * laps > _MOST_UNROLLED_STEPS and not self.t.history.is_exhaustive
 
     def _may_unroll(self) -> bool:
         if self.count is None:
@@ -225,7 +284,8 @@ class _Loop:
             except Mismatch as mismatch:
                 if mismatch.grown and self._should_open(mismatch.grown):
                     t.state = self.entry
-                    heap.open_list(t, mismatch.grown, mismatch.newcomers)
+                    item = heap.open_list(t, mismatch.grown, mismatch.newcomers)["item"]
+                    self.memory.opened[mismatch.location] = item
                     return None
                 continue
             changed |= self._widen(attempt, back, pairs)
@@ -234,12 +294,14 @@ class _Loop:
             if self.count or self.carried:
                 raise _NoRegion
             t.builder.block.nodes += attempt.body.nodes
-            return self._lapped(attempt.paths, static=self._was_static)
+            return self._lapped(attempt.paths, static=self._was_static and not self._is_costly_to_unroll)
         return None if changed else self._build(attempt, matched)
 
     def _should_open(self, grown: ListVariable) -> bool:
         if grown.source is None and (grown not in self.entry.heap or self._must_track_items()):
             return False
+        if self._is_costly_to_unroll:
+            return True
         is_comprehension = self.flow.contains(self.header, list.append) or self.entry.frames[-1].is_library
         if self.count is None:
             return not self._was_static or self.laps >= _SHORT_LIST * (1 if self.t.history.compiles else 4)
@@ -264,9 +326,7 @@ class _Loop:
         joiner = Joiner()
         for location, (a, b) in pairs.items():
             if a is not b or location in attempt.params:
-                joined = _covering(joiner.join(a.type, b.type) or a.type, self.carried.get(location))
-                self.carried[location] = joined
-                self._own |= {s for s, _ in defined_symbols(joined) if not self.exporter.is_visible(s.size)}
+                self._carry(location, _covering(joiner.join(a.type, b.type) or a.type, self.carried.get(location)))
         # The entry learns which places of real objects the body changes, and forgets variables that it overwrites.
         self.entry = self._like(back)
         return True
@@ -277,18 +337,16 @@ class _Loop:
     # Results
 
     def _one_lap(self) -> list[Path]:
-        explorer, entry = self.explorer, self.entry
-
         def stop(state: State) -> bool:
             return self._has_left(state) or self.outer_stop(state)
 
         first = len(self.t.builder.block.nodes)
-        paths = explorer.run(explorer.advance(entry, stop, at_header=True), stop)
+        paths = self._run_lap(self.entry, stop)
         if self._is_too_long(self.t.builder.block.nodes[first:]):
             for path in filter(self._is_back, paths):  # From there on, one segment serves every lap.
                 path.state.ending = Ending(Exit.PAUSE, None, "the next item of a long container")
         is_short = self._trips is not None and 0 < self._trips <= 2 * _SHORT_LIST
-        return self._lapped(paths, static=self.is_unrolled or is_short)
+        return self._lapped(paths, static=self.is_unrolled or (is_short and not self._is_costly_to_unroll))
 
     def _is_too_long(self, lap: list[Node]) -> bool:
         """Whether unrolling the rest of a loop over a container would take long to compile."""
@@ -300,6 +358,8 @@ class _Loop:
 
     def _lapped(self, paths: list[Path], static: bool) -> list[Path]:
         """Count an iteration that was not made part of a region, and give up on a loop that never settles."""
+        restless = self.t.lessons.restless
+        most_peeled = 0 if self.site in restless else _MOST_PEELED // (2 if self._is_costly_to_unroll else 1)
         for path in filter(self._is_back, paths):
             frame = path.state.frames[-1]
             frame.laps = {**frame.laps, self.header: self.laps + 1}
@@ -308,7 +368,9 @@ class _Loop:
             if self.laps >= _MOST_LAPS:
                 cause = Abandon(Reason.TOO_LARGE, f"a loop would be unrolled over {_MOST_LAPS} times")
                 path.state.ending = Ending(Exit.PAUSE, cause)
-            elif self.laps >= _MOST_PEELED and not static:
+            elif self.laps >= most_peeled and not static:
+                if self.explorer.loops:  # Peeling it again at each level of a nest would be exponential.
+                    restless.add(self.site)
                 path.state.ending = Ending(Exit.PAUSE, None, "the types in a loop where they keep changing")
         return paths
 
@@ -349,7 +411,7 @@ class _Loop:
         t.state = self.entry
         self.explorer.exits.catch_errors_of(node)  # For KeyboardInterrupt.
         t.builder.block.nodes.append(node)
-        t.lessons.carried[self.site] = dict(self.carried)
+        self.memory.carried, self.memory.own = dict(self.carried), self._own
         self._lapped(paths, static=False)
         if not self.count:
             if not paths:  # Only an exception ends it.

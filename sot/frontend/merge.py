@@ -36,8 +36,10 @@ _STATIC_FIELDS = ("unrolled", "spent", "backwards", "strict")  # Of iterators.
 class Mismatch(Exception):
     """The states differ in structure. `grown` is set if the first difference is the length of a list."""
 
-    def __init__(self, grown: ListVariable | None = None, newcomers: list[Variable] | None = None) -> None:
-        self.grown, self.newcomers = grown, newcomers or []
+    def __init__(
+        self, grown: ListVariable | None = None, newcomers: Sequence[Variable] = (), location: Location = ()
+    ) -> None:
+        self.grown, self.newcomers, self.location = grown, newcomers, location
 
 
 def merge(t: Trace, a: State, b: State, leaf: Leaf, keep_dead: bool = True, skip_shared: bool = False) -> State:
@@ -72,6 +74,12 @@ def pairs(t: Trace, a: State, b: State) -> dict[Location, tuple[Value, Value]]:
     return found
 
 
+def lists(t: Trace, state: State) -> dict[Location, ListVariable]:
+    merger = _Merger(t, state, state, lambda _, value, __: value, keep_dead=False, skip_shared=True)
+    merger.state()
+    return merger.lists
+
+
 class _Merger:
     def __init__(self, t: Trace, a: State, b: State, leaf: Leaf, keep_dead: bool, skip_shared: bool) -> None:
         self.t, self.a, self.b, self.leaf = t, a, b, leaf
@@ -79,6 +87,7 @@ class _Merger:
         self.merged = State([])
         self.partners: dict[Mutable, Mutable] = {}
         self.taken: set[Mutable] = set()
+        self.lists: dict[Location, ListVariable] = {}
         self.dead: list[tuple[Location, Frame, int, Variable, Variable]] = []
 
     def state(self) -> State:
@@ -186,8 +195,9 @@ class _Merger:
     def contents(self, location: Location, a: Mutable, b: Mutable) -> Any:
         x, y = self._held(self.a, a), self._held(self.b, b)
         if isinstance(a, ListVariable):
+            self.lists[location] = a
             if isinstance(x, list) and (not isinstance(y, list) or len(x) != len(y)):
-                raise Mismatch(a, y if isinstance(y, list) else [y["item"]])
+                raise Mismatch(a, y if isinstance(y, list) else [y["item"]], location)
             if type(x) is not type(y):
                 raise Mismatch
             if isinstance(x, list):

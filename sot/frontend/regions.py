@@ -24,8 +24,8 @@ from sot.graph.sizes import Dim, Symbol
 from sot.graph.types import BOOL, Array, Joiner, Scalar, Type
 from sot.ops.scalars import Apply, HasClass, Narrow, classes_of
 
-MAX_STEPS = 300_000
-_PATIENCE = 30  # How much longer a trace may run when there is nothing to fall back on.
+MAX_STEPS = 100_000
+_PATIENCE = 100  # How much longer a trace may run when there is nothing to fall back on.
 _MOST_PATHS = 12
 _DEEPEST_ELSE = 20
 _DEEPEST_REGION = 60
@@ -94,6 +94,9 @@ class Explorer:
     def __init__(self, t: Trace, exits: Exits, trace_loop: Callable[[Explorer, State, Stop], list[Path]]) -> None:
         self.t, self.exits, self._trace_loop = t, exits, trace_loop
         self.loops = 0  # Inside a loop, a path that has ended waits to be carried out of it.
+        self.loops_met = 0
+        # Inlining a recursion may have used up one allowance.
+        self._most_steps = MAX_STEPS * (_PATIENCE if t.history.is_exhaustive else 1 + t.lessons.no_recursion)
 
     def run(self, paths: list[Path], stop: Stop) -> list[Path]:
         """Run paths until each has stopped or ended."""
@@ -179,13 +182,12 @@ class Explorer:
                 raise Abandon(cause.reason, cause.subject)
             if isinstance(frame.instruction, evaluator.CALLS) and not frame.owner:
                 raise Break(cause.reason, cause.subject)
-        elif t.steps > MAX_STEPS * (_PATIENCE if t.history.is_exhaustive else 1) or t.forks > _DEEPEST_REGION:
+        elif t.steps + t.lessons.steps > self._most_steps or t.forks > _DEEPEST_REGION:
             codes = [frame.flow for frame in state.frames if not frame.is_library]
             if len(set(codes)) < len(codes) and not t.lessons.no_recursion:
                 t.lessons.no_recursion = True
             else:
-                problem = "the function is too long or too deeply nested to compile"
-                t.lessons.abandon = Abandon(Reason.TOO_LARGE, problem)
+                t.lessons.give_up()
             raise Restart
 
     def _pause(self, state: State, signal: Break | Reveal) -> None:

@@ -30,7 +30,7 @@ from sot.graph import sizes
 from sot.graph.builder import Builder
 from sot.graph.ir import Block, Constant, Unsupported, Value
 from sot.graph.sizes import Dim, Size
-from sot.graph.types import BOOL, Array, Scalar
+from sot.graph.types import BOOL, Array, Scalar, Type
 from sot.ops.scalars import Apply, classes_of
 from sot.ops.spelling import COMPARISONS
 
@@ -44,6 +44,16 @@ def int_size(value: Value) -> Dim | None:
 
 
 @dataclasses.dataclass
+class LoopMemory:
+    """What a loop needed when it was last traced, by location."""
+
+    visits: int = 0
+    carried: dict[Any, Type] = dataclasses.field(default_factory=dict)
+    own: frozenset[sizes.Symbol] = frozenset()  # The symbols in those types that stand for sizes which vary.
+    opened: dict[Any, Variable] = dataclasses.field(default_factory=dict)  # The lists that grew, as their items.
+
+
+@dataclasses.dataclass
 class Lessons:
     """What earlier attempts at the same segment found out."""
 
@@ -52,9 +62,14 @@ class Lessons:
     no_recursion: bool = False
     unrolled: set[Hashable] = dataclasses.field(default_factory=set)  # The sites of loops.
     peeled: dict[Hashable, set[Hashable]] = dataclasses.field(default_factory=dict)  # By site: outlines of states.
-    carried: dict[Hashable, Any] = dataclasses.field(default_factory=dict)  # By site, then location: the classes.
+    restless: set[Hashable] = dataclasses.field(default_factory=set)  # The sites of loops that peeling did not settle.
+    loops: dict[Hashable, LoopMemory] = dataclasses.field(default_factory=dict)
     abandon: Abandon | None = None  # Hand the innermost frame to CPython at once.
     detours: set[Site] = dataclasses.field(default_factory=set)  # Hand these loops to CPython.
+    steps: int = 0  # How many they took.
+
+    def give_up(self) -> None:
+        self.abandon = Abandon(Reason.TOO_LARGE, "the function is too long or too deeply nested to compile")
 
 
 class Trace:
