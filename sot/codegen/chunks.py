@@ -58,16 +58,12 @@ class Partials:
         b = self.b
         block = b.known[self.buffer] = self._of(chunk)
         neutral = accumulators.neutral(b, self.combiner, block.dtype)
-        self._for_each_element(lambda index: memory.store(b, _flat(block), index, neutral))
+        self._for_each_element(lambda index: memory.store(b, block.flat(), index, neutral))
 
     def gather(self, chunks: Reg) -> None:
-        b, result = self.b, _flat(self._result)
+        b, result = self.b, self._result.flat()
         with b.loop(0, chunks) as chunk:
-            partial = _flat(self._of(chunk))
+            partial = self._of(chunk).flat()
             self._for_each_element(
                 lambda index: accumulators.combine(b, result, index, self.combiner, [memory.load(b, partial, index)])
             )
-
-
-def _flat(block: Block) -> Block:
-    return dataclasses.replace(block, strides=(1,))

@@ -35,7 +35,12 @@ class Block:
     def unit(self) -> np.dtype:
         """What the strides count."""
         return np.dtype(np.uint8) if self.counts_bytes else self.dtype
+
     twin: Block | None = None  # A transposed copy, which every store keeps up to date.
+
+    def flat(self) -> Block:
+        """The same memory, indexed by offset."""
+        return dataclasses.replace(self, strides=(1,))
 
     def offset(self, index: Sequence[Dim]) -> Dim:
         total: Dim = 0

@@ -7,7 +7,19 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from sot.codegen import accumulators, chunks, elements, formulas, listing, memory, numbers, searching, sinking, vectors
+from sot.codegen import (
+    accumulators,
+    chunks,
+    elements,
+    formulas,
+    listing,
+    memory,
+    numbers,
+    ordering,
+    searching,
+    sinking,
+    vectors,
+)
 from sot.codegen.accumulators import Accumulator
 from sot.codegen.context import Context
 from sot.codegen.elements import Element
@@ -306,6 +318,8 @@ class NestWriter:
 
     def _stage(self, stage: Stage) -> None:
         b = self.b
+        if b.lanes.symbol in stage.ordered:
+            return self._in_order(stage)
         terms = [[self._value(x) for x in self._factors(write)] for write in stage.writes]
         for write, term in zip(stage.writes, terms, strict=True):
             self._bind_subscripts(write)
@@ -321,6 +335,16 @@ class NestWriter:
                 accumulators.combine(
                     b, held or b.known[write.buffer], write.index, write.combiner, term, write.in_order
                 )
+        return None
+
+    def _in_order(self, stage: Stage) -> None:
+        self.stores.drain()
+        for write in stage.writes:
+            self._bind_subscripts(write)
+            if write.in_order:
+                ordering.scatter(self.b, write, self._value(write.value))
+            else:
+                ordering.scan(self.b, write, self._value(write.value.arguments[1]))
 
     def _factors(self, write: Write) -> Sequence[Expr]:
         """The two factors of a product that a fused multiply-add can sum, or else the value alone."""

@@ -22,6 +22,8 @@ LONG_BODY = 1000  # A count of operations for which one register's worth of lane
 _HORIZONTAL = 10  # The cost of combining a vector's lanes.
 _LOOP_OVERHEAD = 2
 _LARGE_BODY = 60
+_WORK_FOR_A_SCATTER = 3
+_LONG_ORDERED_LOOP = 64  # A shorter scatter or scan is not worth the code for its operands in vectors.
 _SCATTERED = 14  # The cost of loading or storing a register's lanes one by one.
 
 Offset = Callable[[Value, Index], Dim]
@@ -87,9 +89,11 @@ class Vectoriser:
             return self.target.has_masks and loop.items == [stage] and _is_plain_compress(stage, loop)
         if any(self._lanes_would_cross(buffer, loop) for buffer in self.plan.shrunk):
             return False
+        if loop.is_ordered:
+            return _gains_in_order(loop)
         depth = loop.stages[0].axes.index(loop.axis)
         inner = [sizes.product(axis.extent for axis in stage.axes[depth + 1 :]) for stage in loop.stages]
-        return not loop.is_ordered and all(isinstance(n, int) and n <= MOST_ACCUMULATORS for n in inner)
+        return all(isinstance(n, int) and n <= MOST_ACCUMULATORS for n in inner)
 
     def _lanes_would_cross(self, buffer: Value, loop: Loop) -> bool:
         """An array that has a vector in each place needs all lanes to agree on the place."""
@@ -155,6 +159,14 @@ class Vectoriser:
             return 1
         step = sizes.split(self.offset(buffer, index), loop.axis.symbol)[0]
         return abs(step) if isinstance(step, int) and 0 < abs(step) <= WIDEST_SHUFFLE else _SCATTERED
+
+
+def _gains_in_order(loop: Loop) -> bool:
+    """Whether a loop of scans or scatters gains by vectors. A scatter does only if it has to compute its operands."""
+    if len(list(loop.loops())) > 1 or sizes.estimate_of(loop.axis.extent) < _LONG_ORDERED_LOOP:
+        return False
+    scatters = sum(write.in_order for stage in loop.stages for write in stage.writes)
+    return sum(x.cost for x in distinct(loop.stages) if x.kind is not Kind.READ) >= _WORK_FOR_A_SCATTER * scatters
 
 
 def _is_plain_compress(stage: Stage, loop: Loop) -> bool:
