@@ -12,6 +12,7 @@ from sot.passes.common_subexpressions import share_common_subexpressions
 from sot.passes.dead_code import remove_dead_code
 from sot.passes.destinations import forward_destinations
 from sot.passes.expand_loops import expand_loops
+from sot.passes.fields import hoist_fields
 from sot.passes.invariants import hoist_invariants
 from sot.passes.jamming.legality import Arguments
 from sot.passes.kernels import outline_kernels
@@ -35,6 +36,7 @@ class Settings:
 
 PASSES: dict[str, Callable[[Block, Settings], None]] = {
     "simplify": lambda graph, settings: simplify(graph),
+    "hoist_fields": lambda graph, settings: hoist_fields(graph) if settings.support else None,
     "share_common_subexpressions": lambda graph, settings: share_common_subexpressions(graph),
     "fuse_masks": lambda graph, settings: fuse_masks(graph) if settings.support else None,
     "expose_copies": lambda graph, settings: expose_copies(graph) if settings.support else None,

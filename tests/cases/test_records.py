@@ -49,14 +49,32 @@ def fail_midway(r):
         x[at] += x[at // 2]
 
 
-@pytest.mark.parametrize("function", [read, write, carry, fail_midway])
+def one_by_one(r):
+    total = 0.0
+    for row in r:
+        if row["flag"]:
+            total += row["x"] * row[2] + row["xyz"][1]
+            row["n"] += 1
+    for at in range(len(r)):
+        r["x"][at] = r[at]["n"] + r[r[at]["n"]]["x"]
+    return total
+
+
+def keep_a_record(r):
+    first, last = r[0], r[-1]
+    r["x"] += 1
+    first["xyz"] = last["xyz"] * 2
+    return first["x"], last.item()[:3], type(last).__name__, r["x"] is r["x"], first["missing" if len(r) == 1 else "n"]
+
+
+@pytest.mark.parametrize("function", [read, write, carry, fail_midway, one_by_one, keep_a_record])
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_fields_behave_as_in_numpy(function, dtype):
-    traced = sot.trace(function, fullgraph=True)
+    traced = sot.trace(function, fullgraph=function is not keep_a_record)
     for count in (203, 64, 1, 0):
         mine, theirs = records(dtype, count), records(dtype, count)
         got, want = attempt(traced, mine), attempt(function, theirs)
         assert mine.tobytes() == theirs.tobytes()
         assert_same(got, want)
-        if count == 203 and function in (read, write):
+        if count == 203 and function in (read, write, one_by_one):
             assert {kernel.side_exits for kernel in traced._sot_compiler.kernels} == {0}

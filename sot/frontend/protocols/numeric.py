@@ -37,7 +37,7 @@ from sot.graph.ir import Effect, Unsupported, Value
 from sot.graph.types import BOOL, OBJECT, Object, Scalar
 from sot.ops import dispatch, scalars
 from sot.ops.rehearsal import AlwaysFails
-from sot.ops.rules.indexing import MAKERS
+from sot.ops.rules.indexing import MAKERS, is_record
 from sot.ops.scalars import Apply, Narrow, Surprise
 from sot.ops.spelling import COMPARISONS
 from sot.ops.symbolic import NotConstant, Stage, Symbolic, is_scalar, leaves
@@ -149,6 +149,7 @@ def _is_builtin(function: Any) -> bool:
 def _handles_text(function: Any, operands: list[Any]) -> bool:
     """Whether this is an operator or a conversion on something other than numbers and arrays."""
     has_array = any(isinstance(x, Symbolic) and x.is_array for x in operands)
+    has_array |= function in (operator.getitem, operator.setitem) and is_record(operands[0])
     return _is_builtin(function) and not has_array and not all(is_scalar(x) or x is None for x in operands)
 
 

@@ -7,11 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from sot.graph.ir import Effect
-from sot.graph.types import PYTHON_NUMBERS, Array
+from sot.graph.types import PYTHON_NUMBERS
 from sot.ops import inference
-from sot.ops.calls import Call
 from sot.ops.elementwise import Assign, AssignWhere, Iota
+from sot.ops.records import Field, Record
 from sot.ops.rules import counting, creation, joins
 from sot.ops.rules.arguments import (
     WHOLE,
@@ -28,7 +27,7 @@ from sot.ops.rules.arguments import (
 from sot.ops.rules.conversions import own_dtype
 from sot.ops.rules.views import as_vector, with_rank
 from sot.ops.selection import Compress, Expand, Gather, Scatter
-from sot.ops.symbolic import Stage, is_array, is_scalar, rule
+from sot.ops.symbolic import Stage, Symbolic, is_array, is_scalar, rule
 from sot.ops.views import Diagonal, Load, Store, Subscript
 
 # The objects that build an array from their subscript, by class.
@@ -156,26 +155,35 @@ class _Selection:
             g.emit(scatter, self.source, np.moveaxis(with_rank(value, ndim), theirs, ours), *self.indices)
 
 
-def _field(g: Stage, a: Any, name: str) -> Any:
-    """A field of a structured array, which is a view."""
-    need(is_array(a) and name in (a.dtype.names or ()) and a.dtype[name].base.kind not in "SUV")
-    field, source = a.dtype[name], a.type
-    inner = Array.dense(field.base, field.shape)
-    step, rest = divmod(source.dtype.itemsize, field.base.itemsize)
-    strides = [*(None if stride is None else stride * step for stride in source.strides), *inner.strides]
-    is_packed = rest or source.dtype.fields[name][1] % field.base.alignment
-    order = (*source.order, *range(source.ndim, source.ndim + inner.ndim))
-    view = Array(inner.dtype, (*source.shape, *inner.shape), order, tuple(None if is_packed else x for x in strides))
-    return g.emit(Call(operator.getitem, (), Effect.NONE, view), a, name)
+def _record(g: Stage, a: Any, indices: list[Any]) -> Any:
+    need(indices and a.dtype.type is np.void)
+    g.emit(Field(a.dtype.names[0]), a)[tuple(indices)]  # It fails as the record would, and a kernel can check it.
+    return g.emit(Record(), a, *indices)
+
+
+def is_record(item: Any) -> bool:
+    return isinstance(item, Symbolic) and isinstance(item.value.op, Record)
+
+
+def _in_field(g: Stage, record: Any, key: Any) -> tuple[Any, tuple[Any, ...]]:
+    """A record's field, as the whole array's field and a subscript."""
+    records, *indices = map(g.wrap, record.value.node.operands)
+    names = records.dtype.names
+    need(type(key) is str or (type(key) is int and -len(names) <= key < len(names)))
+    return g.emit(Field(key if type(key) is str else names[key]), records), tuple(indices)
 
 
 @rule(operator.getitem)
 def getitem(g: Stage, a: Any, subscript: Any, /) -> Any:
     if type(a) in MAKERS:
         return MAKERS[type(a)](g, a, subscript)
-    if type(subscript) is str:
-        return _field(g, a, subscript)
+    if is_record(a):
+        a, subscript = _in_field(g, a, subscript)
+    elif type(subscript) is str:
+        return g.emit(Field(subscript), a)
     key = _Key(g, a, subscript)
+    if key.is_element and a.dtype.names:
+        return _record(g, a, key.entries)
     if key.is_basic:
         return g.emit(Load(), a, *key.entries) if key.is_element else _view(g, a, key.entries)
     if key.mask:
@@ -185,8 +193,10 @@ def getitem(g: Stage, a: Any, subscript: Any, /) -> Any:
 
 @rule(operator.setitem)
 def setitem(g: Stage, a: Any, subscript: Any, value: Any, /) -> None:
-    if type(subscript) is str:
-        a, subscript = _field(g, a, subscript), ...
+    if is_record(a):
+        a, subscript = _in_field(g, a, subscript)
+    elif type(subscript) is str:
+        a, subscript = g.emit(Field(subscript), a), ...
     key = _Key(g, a, subscript)
     need(inference.is_numeric(a.dtype))
     is_nested = is_sequence(value)
