@@ -9,7 +9,7 @@ from sot.graph.control import If, Loop, Return, Yield
 from sot.graph.ir import Effect, Node, Unsupported, Value
 from sot.graph.types import Array
 from sot.ops import accesses, inference
-from sot.ops.calls import Call, Pack, Refer
+from sot.ops.calls import Call, InPython, Pack, Refer
 from sot.ops.elementwise import Map, MapInto, MapWhere
 from sot.ops.families import Piecewise, Pointwise, Reduction, Support, Update, View
 from sot.ops.reductions import Contract, Scan
@@ -89,7 +89,7 @@ def _is_lowered(node: Node) -> bool:
     if isinstance(op, Reshape):
         return node.operands[0].array.is_c_contiguous
     families = Pointwise | Reduction | Piecewise | Update | View | Scan | Compress | Expand | CountTrue | Part
-    return isinstance(op, families | Load | Store | If | Extent | HasClass | Narrow | Same | Within | Refer)
+    return isinstance(op, families | Load | Store | If | Extent | HasClass | Narrow | Same | Within | Refer | InPython)
 
 
 def _beats_blas(node: Node, op: Contract) -> bool:

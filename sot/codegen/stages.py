@@ -78,7 +78,8 @@ def dtype_of(buffer: Value) -> np.dtype:
 def _indices_always_fit(node: Node, op: Indexed) -> bool:
     """As when bytes index a table of 256."""
     pairs = zip(map(dtype_of, op.indices(node)), node.operands[0].array.shape, strict=False)
-    return all(dtype.kind == "u" and sizes.nonnegative(extent - np.iinfo(dtype).max - 1) for dtype, extent in pairs)
+    fits = (dtype.kind == "u" and sizes.nonnegative(extent - np.iinfo(dtype).max - 1) for dtype, extent in pairs)
+    return op.in_range or all(fits)
 
 
 class Stager:

@@ -19,6 +19,7 @@ from sot.graph import sizes
 from sot.graph.ir import Constant, Node, Value
 from sot.graph.types import dense_strides
 from sot.ops import accesses
+from sot.ops.calls import InPython
 from sot.ops.scalars import Apply, Extent, HasClass, Narrow, Same, Within
 from sot.ops.views import Load, Part, Reshape, Store
 
@@ -98,6 +99,11 @@ def _narrow(b: Context, storage: Storage, node: Node, op: Narrow) -> Number:
 @_writes(HasClass)
 def _has_class(b: Context, storage: Storage, node: Node, op: HasClass) -> Number:
     return Number.of(b, bool, fetch(b, storage, node.operands[0]).has_class(op.classes))
+
+
+@_writes(InPython)
+def _in_python(b: Context, storage: Storage, node: Node, op: InPython) -> Number:
+    return Number.of(b, bool, b.false())
 
 
 @_writes(Within)

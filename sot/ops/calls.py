@@ -8,7 +8,7 @@ from typing import Any
 
 from sot.graph.builder import Inference
 from sot.graph.ir import Effect, Node, Op, Value
-from sot.graph.types import OBJECT, Object, Type
+from sot.graph.types import BOOL, OBJECT, Object, Type
 from sot.ops.shortcuts import spell_with_shortcut
 from sot.ops.spelling import spell, spell_tuple
 
@@ -48,11 +48,13 @@ class Refer(Op, name="refer"):
 
     function: Callable[..., Any]
     overwrites: bool = False
+    warns: bool = False  # The call may meet a floating-point condition.
     effects = Effect.READS | Effect.RAISES
 
     def infer(self, facts: Inference, *operands: Value) -> Sequence[Type]:
         facts.require(operands[self.overwrites].size, 1)
         facts.effects |= Effect.WRITES if self.overwrites else Effect.NONE
+        facts.effects |= Effect.WARNS if self.warns else Effect.NONE
         return ()
 
     def python(self, names: Any, *operands: str) -> str:
@@ -74,6 +76,18 @@ class Reraise(Op, name="reraise"):
 
     def python(self, names: Any) -> str:
         return "raise"
+
+
+class InPython(Op, name="in_python"):
+    """Whether this node runs outside a kernel. It poses as a read of an array, to stay beside that one's users."""
+
+    effects = Effect.READS
+
+    def infer(self, facts: Inference, array: Value) -> Type:
+        return BOOL
+
+    def python(self, names: Any, array: str) -> str:
+        return "True"
 
 
 @dataclasses.dataclass(frozen=True)

@@ -18,7 +18,7 @@ from sot.graph.types import OBJECT, Object, Scalar, Type
 from sot.ops import catalogue, examples, rehearsal, scalars
 from sot.ops.calls import Call
 from sot.ops.catalogue import Entry
-from sot.ops.rules import indexing, reductions, ufuncs
+from sot.ops.rules import indexing, reductions, segments, ufuncs
 from sot.ops.scalars import Apply
 from sot.ops.spelling import OPERATORS, PLAIN_OF_IN_PLACE
 from sot.ops.symbolic import RULES, NotConstant, Stage, is_array, leaves
@@ -38,16 +38,12 @@ def _apply(function: Any, g: Stage, *args: Any) -> Any:
     return g.emit(Apply(function), *args)
 
 
-def _decline(ufunc: np.ufunc, g: Stage) -> None:
-    raise Unsupported("left to NumPy")
-
-
 _UFUNC_METHODS: dict[str, Callable[..., Any]] = {
     "reduce": reductions.reduce,
     "accumulate": reductions.accumulate,
     "outer": ufuncs.outer,
     "at": indexing.at,
-    "reduceat": _decline,
+    "reduceat": segments.reduce_at,
 }
 
 

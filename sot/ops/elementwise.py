@@ -71,9 +71,9 @@ class MapWhere(Map, name="map_where"):
     """A map that is computed only where its last operand, a mask, holds. The other elements are undefined."""
 
     def infer(self, facts: Inference, *operands: Value) -> Type:
-        if not isinstance(ufunc_of(self.function), np.ufunc) or (
-            self.function is operator.pow and getattr(operands[1], "value", 0) != 2
-        ):
+        # For these exponents, `**` is another ufunc than `np.power`. One that is not a constant may be among them.
+        is_shortcut = self.function is operator.pow and getattr(operands[1], "value", 0) in (0, 1, 0.5, -1)
+        if not isinstance(ufunc_of(self.function), np.ufunc) or (is_shortcut and isinstance(operands[1].type, Scalar)):
             raise Unsupported("takes no mask")
         return super().infer(facts, *operands[:-1])
 

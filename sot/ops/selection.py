@@ -40,6 +40,7 @@ class Indexed(Checked):
 
     # The numbers that these axes had in the user's array, if it was transposed to bring them to the front.
     axes: tuple[int, ...] = dataclasses.field(default=(), kw_only=True)
+    in_range: bool = dataclasses.field(default=False, kw_only=True)  # Whoever made the indices vouches for them.
     first_index = 1
 
     def tables(self, node: Node) -> list[Value]:
@@ -52,7 +53,7 @@ class Indexed(Checked):
         dtypes = [inference.dtype_of(index.type) for index in indices]
         if not all(dtype.kind in "iu" and inference.is_numeric(dtype) for dtype in dtypes) or len(indices) > array.ndim:
             raise Unsupported("not integer indices")
-        facts.effects |= Effect.RAISES
+        facts.effects |= Effect.NONE if self.in_range else Effect.RAISES
         facts.detail = (*inference.broadcast(facts, inference.shapes(indices)), *array.shape[len(indices) :])
         return facts.detail
 
@@ -119,7 +120,7 @@ class Scatter(Indexed, name="scatter"):
     """`array[i, j, ...] = values`, or `ufunc.at`, in the order of the indices. Takes the values second."""
 
     ufunc: np.ufunc | None = None
-    effects = Effect.READS | Effect.WRITES
+    effects = Effect.READS | Effect.WRITES | Effect.RAISES  # The array may be read-only.
     first_index = 2
 
     def infer(self, facts: Inference, array: Value, values: Value, *indices: Value) -> Sequence[Type]:

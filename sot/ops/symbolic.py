@@ -13,12 +13,12 @@ import numpy as np
 
 from sot.graph import sizes
 from sot.graph.builder import Builder
-from sot.graph.control import If, Yield
-from sot.graph.ir import Block, Constant, Node, Op, Unsupported, Value
+from sot.graph.control import For, If, Yield
+from sot.graph.ir import Block, Constant, Effect, Node, Op, Unsupported, Value
 from sot.graph.sizes import Dim
-from sot.graph.types import Array, Scalar, shape_of
+from sot.graph.types import Array, Scalar, integer, shape_of
 from sot.ops import inference
-from sot.ops.calls import Pack, Refer
+from sot.ops.calls import InPython, Pack, Refer
 from sot.ops.scalars import Extent, Narrow, Surprise, classes_of
 from sot.ops.spelling import OPERATORS, PLAIN_OF_IN_PLACE
 
@@ -94,6 +94,17 @@ class Stage:
         if any(node.checks for node in self.builder.block.nodes[start:]):
             raise Unsupported("a size may not fit")
 
+    @contextlib.contextmanager
+    def quietly(self) -> Iterator[None]:
+        """As under `np.errstate(all="ignore")`."""
+        outer = self.builder.position
+        modes = tuple((name, "ignore") for name in ("divide", "invalid", "over", "under"))
+        self.builder.position = outer and outer._replace(errstate=modes)
+        try:
+            yield
+        finally:
+            self.builder.position = outer
+
     def choose(self, condition: Any, if_true: Sequence[Any], if_false: Sequence[Any]) -> list[Any]:
         """One of two lists of scalars."""
         if not isinstance(condition, Symbolic):
@@ -108,6 +119,22 @@ class Stage:
         flag = self.call(int, trouble) if isinstance(trouble, Symbolic) else int(trouble)
         if self.size(flag) != 0:
             self.emit(Refer(function, into is not None), *([] if into is None else [into]), flag, *args)
+
+    def loop_natively(
+        self, trips: Any, body: Callable[..., Any], inits: Sequence[int], trouble: Any, *call: Any, into: Any
+    ) -> None:
+        """Fill `into` by `ints = body(index, *ints)` for each trip; or by `call`, on `trouble` and outside a kernel."""
+        index = Value(integer(sizes.Symbol(0, self.size(trips) - 1).size))
+        block = Block([index, *(Value(Scalar.of(int)) for _ in inits)])
+        with self.builder.inside(block):
+            carried = body(*map(self.wrap, block.params))
+            self.builder.append(Node(Yield(), [*map(self.value, carried), Constant(False)]))
+        trouble = self.call(int, self.emit(InPython(), into) | trouble)
+        warns = any(Effect.WARNS in node.effects for node in block.walk())
+        self.emit(Refer(call[0], overwrites=True, warns=warns), into, trouble, *call[1:])
+        (trips_left,) = self.choose(self.call(operator.not_, trouble), [trips], [0])
+        operands = list(map(self.value, [trips_left, *inits]))
+        self.builder.append(Node(For(), operands, [Scalar.of(int) for _ in inits], [block]))
 
     def expect(self, condition: Any) -> None:
         """Bet on a condition that the result's type rests on. Where it fails, CPython makes the whole call."""

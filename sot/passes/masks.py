@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+
 from sot.graph.builder import Builder
 from sot.graph.ir import Block, Effect, Node, Unsupported, Value
 from sot.graph.types import Array
@@ -107,7 +109,10 @@ class _Widener:
         wide = [self._widened(x) if isinstance(x.type, Array) else x for x in operands]
         outer, self.b.position = self.b.position, node.position
         mask = self._mask_for(next(x for x in wide if isinstance(x.type, Array)))
-        result = self.b.emit(MapWhere(function), *wide, mask)
+        # A choice cannot warn, so it needs no mask.
+        result = (
+            self.b.emit(Map(function), *wide) if function is np.where else self.b.emit(MapWhere(function), *wide, mask)
+        )
         self.b.position = outer
         return result
 

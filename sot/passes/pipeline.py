@@ -16,6 +16,7 @@ from sot.passes.fields import hoist_fields
 from sot.passes.invariants import hoist_invariants
 from sot.passes.jamming.legality import Arguments
 from sot.passes.kernels import outline_kernels
+from sot.passes.mask_lists import list_masks
 from sot.passes.masks import fuse_masks
 from sot.passes.reshapes import expose_copies
 from sot.passes.reuse import reuse_buffers
@@ -40,6 +41,7 @@ PASSES: dict[str, Callable[[Block, Settings], None]] = {
     "share_common_subexpressions": lambda graph, settings: share_common_subexpressions(graph),
     "fuse_masks": lambda graph, settings: fuse_masks(graph) if settings.support else None,
     "expose_copies": lambda graph, settings: expose_copies(graph) if settings.support else None,
+    "list_masks": lambda graph, settings: list_masks(graph) if settings.support else None,
     "forward_destinations": lambda graph, settings: forward_destinations(graph),
     "remove_dead_code": lambda graph, settings: remove_dead_code(graph),
     "hoist_invariants": lambda graph, settings: hoist_invariants(graph),

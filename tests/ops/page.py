@@ -39,13 +39,14 @@ Operators, in-place operators and ufuncs fuse for bool, integer, float16/32/64 a
 | `.reduce`, `.accumulate` | `add`, `multiply`, `maximum`, `minimum`, `fmax`, `fmin`, the logical and bitwise ufuncs |
 | `.outer` | any binary ufunc |
 | `.at` | a binary ufunc, in the order of the indices |
-| `.reduceat` | none; it is called |
+| `.reduceat` | `add`, `maximum`, `minimum`, `logical_and`, `logical_or` and `bitwise_or`, along the first axis |
 
 ## Subscripts
 
 Reads and writes fuse for integers, slices, `None`, `...`, integer arrays and boolean masks, in any mix and on any axis.
 A slice's step may change at run time if it is known to be positive. A field of a structured array is a view, and what
-uses it fuses. `np.mgrid`, `np.ogrid`, `np.r_` and `np.c_` are captured too.
+uses it fuses, packed or not. So does a field of one record, as in `for row in table: total += row["price"]`.
+`np.mgrid`, `np.ogrid`, `np.r_` and `np.c_` are captured too.
 
 ## Fused functions
 
@@ -58,6 +59,7 @@ A call that a rule does not cover is called instead, with no graph break. These 
 | The dtype | datetime, structured, byte-swapped and long double arrays; float16 reductions and products |
 | A rare keyword or form | `np.pad(mode="mean")`, `np.einsum(optimize=True)`, `np.arange` of floats |
 | The size | `inv`, `solve`, `det` and `cholesky` beyond one real 4x4 matrix; a large matrix product goes to BLAS |
+| A count | `median` of over 25 elements, or of a number that may change; `isin` with over 9 values |
 | A size that may not fit | `np.stack` of arrays whose lengths depend on data |
 | Floating-point errors that raise | `np.errstate(all="raise")`, or an `error` filter for `RuntimeWarning` |
 

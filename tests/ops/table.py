@@ -173,6 +173,7 @@ LAYOUT = rows("""
     np.pad(m, ((0, 1), (k, 0)))
     np.repeat(a, n, anyaxis)
     v.repeat(counts)
+    np.repeat(a.T, counts, 0)
     np.tile(a, (n % 4, 2))
     np.resize(a, (n, 2))
     np.delete(a, k, anyaxis)
@@ -214,6 +215,8 @@ INDEXING = rows("""
     records["p"] += s
     records["q"] = k
     records[index]
+    records.ravel()[k]["p"], records.ravel()[k][-1] + 0
+    records.ravel()[k]["p"] += s
     a[k] = s
     m[k, n] = s
     a[...] = y
@@ -256,6 +259,10 @@ INDEXING = rows("""
     np.compress(rows, a, 0), a.compress(rows, 0)
     np.choose(mask, [a, same]), mask.choose([a, same])
     np.unravel_index(counts, (3, 4))
+    np.unravel_index(counts, (n, 2, n2)), np.unravel_index(counts, n)
+    np.unravel_index(k, a.shape), np.unravel_index(a.argmax(), np.array(a.shape))
+    np.ravel_multi_index(np.stack([counts, counts2, counts]), np.array([9, n, 40]))
+    np.ravel_multi_index([k, n], (n2, 7)), np.ravel_multi_index((counts,), n)
     np.ravel_multi_index((counts, counts), (9, 9))
 """)
 
@@ -272,7 +279,10 @@ REDUCTIONS = rows("""
     logical_xor bitwise_or bitwise_and subtract: np.$.reduce(a, axis)
     add logical_or subtract: np.$.accumulate(a, axis)
     np.maximum.accumulate(a, axis) + 0
-    np.add.reduceat(a, counts % 2, axis)
+    maximum minimum: np.$.reduceat(a, counts % 3) + 0
+    logical_or logical_and bitwise_or: np.$.reduceat(a, counts)
+    np.add.reduceat(a > 0, index.ravel())
+    np.maximum.accumulate(counts, out=counts)
     array_equal array_equiv: np.$(a, same), np.$(a, a)
     np.bincount(counts, minlength=n)
     np.bincount(counts, v)
@@ -280,6 +290,8 @@ REDUCTIONS = rows("""
     np.histogram(x, n, density=flag)
     histogram histogram_bin_edges: np.$(a, ascending)
     np.histogram2d(v, v2, n)
+    np.histogram2d(v.astype(float), ascending, (n, n2), weights=v2)
+    np.histogram2d(ascending, v, n, [[-2, t], [k, 3.5]])
     np.histogramdd(square)
 """) + rows(
     """
@@ -304,6 +316,8 @@ REDUCTIONS = rows("""
     np.trapezoid(a, ascending)
     median nanmedian: np.$(a, axes, keepdims=flag)
     np.median(x, overwrite_input=True)
+    np.median(a, axes), np.median(triples, -1)
+    np.isin(a, [0, k, 2]), np.isin(a, (t, 0.5), invert=True)
     percentile quantile nanpercentile nanquantile: np.$(a, [0.25, 1], anyaxis)
     cov corrcoef: np.$(a)
 """,

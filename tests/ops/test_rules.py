@@ -70,7 +70,7 @@ SIZED = {
     "fft2": lambda v, m: np.fft.ifft2(np.fft.fft2(m)) * m,
     "rfft": lambda v, m: np.fft.rfft(v) * np.fft.rfftfreq(len(v)),
     "draw": lambda v, m: np.random.default_rng(0).normal(0, 1, m.shape) + m,
-    "sort": lambda v, m: np.argsort(v) + np.searchsorted(m[0], v, sorter=None) + np.interp(v, m[0], m[1], 0.0),
+    "sort": lambda v, m: np.argsort(v) + np.searchsorted(m[0], v, sorter=None) + np.interp(v, m[0], m[1], period=2),
     "median": lambda v, m: m - np.median(m, axis=1, keepdims=True),
     "solve": lambda v, m: np.linalg.solve(m @ m.T, m) - m,
     "unique": lambda v, m: np.multiply(*np.unique(v, return_counts=True)),

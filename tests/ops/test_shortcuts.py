@@ -81,6 +81,9 @@ CALLS = [
         for f in ("percentile", "nanpercentile", "quantile", "nanquantile")
         for q in ("0.37", "1", "[0, 0.5, 0.99, 1]", "np.linspace(0, 1, 12)")
     ),
+    "np.median(a.reshape(-1, 5, 6, 2), axis=(3, 1, -2)), np.nanmedian(a.reshape(-1, 5, 6, 2), (0, 2), keepdims=True)",
+    "np.percentile(a.reshape(-1, 5, 6, 2), [5, 50], (0, 2)), np.quantile(a.reshape(-1, 5, 6), 0.3, (0, 1, 2))",
+    "np.median(a.reshape(-1, 30), axis=(1, -1))",
     "np.percentile(a, 101)",
     "np.median(a, axis=2)",
     "np.median(a, overwrite_input=True), a",

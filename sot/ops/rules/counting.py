@@ -2,22 +2,30 @@
 
 from __future__ import annotations
 
+import contextlib
+import functools
 import itertools
+import operator
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from sot.graph.ir import Effect, Node, Value, identity
+from sot.graph.types import Array
+from sot.ops.calls import Call
 from sot.ops.elementwise import Iota, Map
-from sot.ops.rules.arguments import class_of, flag, integer, is_sequence, need, numbers, same_shape
-from sot.ops.selection import Compress, CountTrue
-from sot.ops.symbolic import Stage, is_array, rule
+from sot.ops.rules.arguments import class_of, flag, integer, integers, is_sequence, need, numbers, same_shape
+from sot.ops.rules.views import as_vector
+from sot.ops.selection import Compress, CountTrue, Gather, Scatter
+from sot.ops.symbolic import Stage, count, is_array, is_scalar, rule
 from sot.ops.views import Subscript
 
 _COUNTS_IN_PYTHON_INTS = type(np.count_nonzero([1])) is int
 _EXACT_BOUND = 2**52
 _REPEATABLE = (Map, Subscript)
 _DEEPEST_COMPARISON = 4
+_MOST_AXES = 8
 
 
 def count_true(g: Stage, mask: Any) -> Any:
@@ -55,14 +63,20 @@ def count_nonzero(g: Stage, a: Any, axis: Any = None, *, keepdims: Any = False) 
 @rule(np.flatnonzero)
 def flatnonzero(g: Stage, a: Any) -> Any:
     mask = _mask(g, a)
-    places = g.emit(Iota(), mask.size)
-    return g.emit(Compress(), places if mask.ndim == 1 else places.reshape(mask.shape), mask, count_true(g, mask))
+    places, found = g.emit(Iota(), mask.size), count_true(g, mask)
+    if mask.ndim == 1 or mask.type.is_c_contiguous:  # Then the places are never stored.
+        return g.emit(Compress(), places, as_vector(mask), found)
+    return g.emit(Compress(), places.reshape(mask.shape), mask, found)
 
 
 def coordinates(g: Stage, mask: Any) -> list[Any]:
     """For each axis, where along it the true elements lie."""
-    flat, found = flatnonzero(g, mask), []
-    for extent in reversed(mask.shape[1:]):
+    return _unravelled(g, flatnonzero(g, mask), mask.shape)
+
+
+def _unravelled(g: Stage, flat: Any, shape: Sequence[Any]) -> list[Any]:
+    found = []
+    for extent in reversed(shape[1:]):
         quotient = flat // g.call(max, extent, 1)
         found.append(flat - quotient * extent)
         flat = quotient
@@ -72,8 +86,10 @@ def coordinates(g: Stage, mask: Any) -> list[Any]:
 @rule(np.nonzero, np.ndarray.nonzero)
 def nonzero(g: Stage, a: Any) -> Any:
     found = coordinates(g, _mask(g, a))
-    if len(found) == 1:
-        return tuple(found)
+    return _as_columns(found) if found[1:] else tuple(found)
+
+
+def _as_columns(found: list[Any]) -> tuple[Any, ...]:
     table = np.stack(found, axis=1)  # NumPy hands out the columns of one array.
     return tuple(table[:, axis] for axis in range(len(found)))
 
@@ -83,9 +99,67 @@ def argwhere(g: Stage, a: Any) -> Any:
     return np.stack(coordinates(g, _mask(g, a))).T
 
 
+def _extents(g: Stage, shape: Any) -> list[Any]:
+    extents = integers(g, _items(g, shape) if is_array(shape) else shape)
+    need(extents)
+    return extents
+
+
+def _items(g: Stage, vectors: Any) -> list[Any]:
+    """The items of a sequence, or of a short array."""
+    if is_sequence(vectors):
+        return list(vectors)
+    need(is_array(vectors) and vectors.ndim and isinstance(vectors.shape[0], int) and vectors.shape[0] <= _MOST_AXES)
+    return [vectors[at] for at in range(vectors.shape[0])]
+
+
+def _places(g: Stage, item: Any) -> Any:
+    item = numbers(g, item)
+    need(item.dtype.kind in "iu" and np.can_cast(item.dtype, np.intp) and item.ndim <= 1)
+    return item.astype(np.intp, copy=False)
+
+
+def _has_stray(g: Stage, places: Sequence[Any], limits: Sequence[Any], shape: Sequence[Any]) -> Any:
+    """Whether a place is out of range, or the shape is none that NumPy is sure to accept."""
+    strays = functools.reduce(operator.or_, [(x < 0) | (x >= limit) for x, limit in zip(places, limits, strict=True)])
+    is_odd = functools.reduce(operator.or_, [extent < 1 for extent in shape], count(shape) > 2**62)
+    return g.call(np.any, strays) | is_odd
+
+
+def _unravel_index(indices: Any, *shape: int) -> Any:
+    return np.unravel_index(indices, shape)
+
+
+def _ravel_multi_index(*operands: Any) -> Any:
+    return np.ravel_multi_index(operands[: len(operands) // 2], operands[len(operands) // 2 :])
+
+
+@rule(np.unravel_index)
+def unravel_index(g: Stage, indices: Any, shape: Any) -> Any:
+    need(is_array(indices) or is_scalar(indices))
+    flat, extents = _places(g, indices), _extents(g, shape)
+    g.refer(_has_stray(g, [flat], [count(extents)], extents), _unravel_index, indices, *extents)
+    return _as_columns(_unravelled(g, flat, extents)) if flat.ndim else tuple(_unravelled(g, flat[()], extents))
+
+
+@rule(np.ravel_multi_index)
+def ravel_multi_index(g: Stage, multi_index: Any, dims: Any) -> Any:
+    given, extents = _items(g, multi_index), _extents(g, dims)
+    need(len(given) == len(extents) and all(is_array(x) or is_scalar(x) for x in given))
+    places = [_places(g, x) for x in given]
+    need(all(same_shape(g, x, places[0]) for x in places))
+    g.refer(_has_stray(g, places, extents, extents), _ravel_multi_index, *given, *extents)
+    flat = places[0] + 0
+    for place, extent in zip(places[1:], extents[1:], strict=True):
+        flat = flat * extent + place
+    return flat
+
+
 def _tally(g: Stage, length: Any, bins: Any, weights: Any) -> Any:
     totals = g.call(np.zeros, length, np.intp if weights is None else float)
-    g.call(np.add.at, totals, bins, 1 if weights is None else weights.astype(float, copy=False))
+    values = 1 if weights is None else weights.astype(float, copy=False)
+    with contextlib.nullcontext() if weights is None else g.quietly():  # Unlike `add.at`, `bincount` never warns.
+        g.emit(Scatter(np.add, in_range=True), totals, values, bins)
     return totals
 
 
@@ -98,19 +172,19 @@ def bincount(g: Stage, x: Any, /, weights: Any = None, minlength: Any = 0) -> An
         need(is_array(weights) and np.can_cast(weights.dtype, float) and same_shape(g, x, weights))
         if may_be_empty:
             g.expect(x.size > 0)  # With no elements, the result has integers even so.
-    if x.dtype.kind == "i":
-        g.refer(x.min(initial=0) < 0, np.bincount, (-1,))
-    if x.dtype == bool or (may_be_empty and x.dtype.kind == "u"):
+    is_signed = x.dtype.kind == "i"
+    if x.dtype == bool or (may_be_empty and not is_signed):
         x = x.astype(np.intp)
-    highest = g.call(int, x.max(initial=-1) if may_be_empty else x.max())
-    return _tally(g, g.call(max, highest + 1, minlength), x, weights)
+    lowest, highest = x.min(initial=0) if is_signed else 0, x.max(initial=-1) if may_be_empty else x.max()
+    g.refer(lowest < 0, np.bincount, (-1,))
+    return _tally(g, g.call(max, g.call(int, highest) + 1, minlength), x, weights)
 
 
 @rule(np.histogram)
 def histogram(g: Stage, a: Any, bins: Any = 10, range: Any = None, density: Any = None) -> Any:
     """For bins of equal width. As in NumPy, arithmetic finds the bin to within one, and the edges settle it."""
     a, bins = numbers(g, a), integer(g, bins)
-    need(a.dtype.kind in "iuf" and g.proves(bins - 1) and (range is None or is_sequence(range)))
+    need(a.ndim and a.dtype.kind in "iuf" and g.proves(bins - 1) and (range is None or is_sequence(range)))
     need(all(class_of(g, end) is not int or g.within(end, -_EXACT_BOUND, _EXACT_BOUND) for end in range or ()))
     sample = a if range is None else g.call(np.empty, 0, a.dtype)
     edges = g.call_or_keep(np.histogram_bin_edges, sample, bins, range)
@@ -119,9 +193,38 @@ def histogram(g: Stage, a: Any, bins: Any = 10, range: Any = None, density: Any 
     inside = (x >= low) & (x <= high)
     x = np.where(inside, x, low)
     place = np.minimum(((x - low) / (high - low) * bins).astype(np.intp), bins - 1)
-    place = place - (x < edges[place])
-    place = place + ((x >= edges[place + 1]) & (place != bins - 1))
+    place = place - (x < g.emit(Gather(in_range=True), edges, place))
+    place = place + ((x >= g.emit(Gather(in_range=True), edges[1:], place)) & (place != bins - 1))
     counts = _tally(g, bins + 1, np.where(inside, place, bins), None)[:-1].copy()
     if density is not None and flag(g, density):
         return counts / np.diff(edges).astype(float, copy=False) / counts.sum(), edges
     return counts, edges
+
+
+def _edges_2d(x: Any, y: Any, bins: Any, range: Any) -> Any:
+    return np.histogram2d(x, y, bins, range)[1:]
+
+
+@rule(np.histogram2d)
+def histogram2d(g: Stage, x: Any, y: Any, bins: Any = 10, range: Any = None, *, weights: Any = None) -> Any:
+    """For numbers of bins. NumPy finds the edges, from no more than the extremes."""
+    vectors = [x, y, *([] if weights is None else [weights])]
+    need(all(is_array(v) and v.ndim == 1 and np.can_cast(v.dtype, float) and same_shape(g, v, x) for v in vectors))
+    need(np.result_type(x.dtype, y.dtype) == np.float64)
+    counts = integers(g, bins if is_sequence(bins) else [bins, bins])
+    need(len(counts) == 2 and all(g.proves(n - 1) for n in counts))
+    x, y = x.astype(float, copy=False), y.astype(float, copy=False)
+    if range is None:
+        need(g.proves(x.size - 1))
+        samples = [g.call(np.array, [v.min(), v.max()]) for v in (x, y)]
+    else:
+        need(is_sequence(range) and all(map(is_sequence, range)))
+        need(all(class_of(g, end) in (int, float, np.float64) for ends in range for end in ends))
+        samples = [x[:0], y[:0]]
+    found = g.emit(Call(_edges_2d, fresh=True), *samples, bins, range)
+    types = [Array.dense(float, [g.size(n) + 1]) for n in counts]
+    edges = [g.emit(Call(operator.getitem, (), Effect.READS, type_), found, at) for at, type_ in enumerate(types)]
+    row, column = (np.searchsorted(own, v, "right") - (v == own[-1]) for v, own in zip((x, y), edges, strict=True))
+    shape = [n + 2 for n in counts]  # With a bin for the outliers at each end.
+    totals = _tally(g, count(shape), row * shape[1] + column, weights)
+    return totals.astype(float, copy=False).reshape(shape)[1:-1, 1:-1], *edges

@@ -24,6 +24,7 @@ from sot.ops.rules.arguments import (
     promoted,
     same_shape,
 )
+from sot.ops.rules.segments import repeat_each
 from sot.ops.rules.views import as_vector, with_rank
 from sot.ops.symbolic import Stage, is_array, rule, rule_for_each
 from sot.ops.views import Unflatten
@@ -138,7 +139,10 @@ def _stretched(g: Stage, a: Any, spread: list[Any], shape: list[Any]) -> Any:
 @rule(np.repeat, np.ndarray.repeat)
 def repeat(g: Stage, a: Any, repeats: Any, axis: Any = None) -> Any:
     a, axis = (as_vector(array(g, a)), 0) if axis is None else (array(g, a), axis)
-    axis, repeats = axis_of(g, axis, a.ndim), integer(g, repeats)
+    axis = axis_of(g, axis, a.ndim)
+    if is_array(repeats) and repeats.ndim and not axis:
+        return repeat_each(g, a, repeats)
+    repeats = integer(g, repeats)
     need(g.proves(repeats - 1))
     before, n, after = a.shape[:axis], a.shape[axis], a.shape[axis + 1 :]
     return _stretched(g, a[along(axis + 1, None)], [*before, n, repeats, *after], [*before, n * repeats, *after])

@@ -84,12 +84,12 @@ def array_equal(g: Stage, a1: Any, a2: Any) -> Any:
     return g.call(bool, (a1 == a2).all())
 
 
-def accumulate(ufunc: np.ufunc, g: Stage, a: Any, /, axis: Any = 0, dtype: Any = None) -> Any:
+def accumulate(ufunc: np.ufunc, g: Stage, a: Any, /, axis: Any = 0, dtype: Any = None, out: Any = None) -> Any:
     a = array(g, a)
-    return g.emit(Scan(ufunc, axis_of(g, axis, a.ndim), dtype_of(dtype)), a)
+    return deliver(g, g.emit(Scan(ufunc, axis_of(g, axis, a.ndim), dtype_of(dtype)), a), out)
 
 
 @rule_for_each({**_functions(np.add, "cumsum"), **_functions(np.multiply, "cumprod")})
 def cumulative(ufunc: np.ufunc, g: Stage, a: Any, axis: Any = None, dtype: Any = None, out: Any = None) -> Any:
     a, axis = (as_vector(array(g, a)), 0) if axis is None else (a, axis)
-    return deliver(g, accumulate(ufunc, g, a, axis, dtype), out)
+    return accumulate(ufunc, g, a, axis, dtype, out)

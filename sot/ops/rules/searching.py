@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import operator
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,8 @@ from sot.ops import inference
 from sot.ops.rules.arguments import array, class_of, flag, need, operand
 from sot.ops.searches import ENTRIES_PER_KEY, SHORT_TABLE, Interpolate, SearchSorted
 from sot.ops.symbolic import Stage, is_array, rule
+
+_FEW_MEMBERS = 9  # NumPy too compares with each of so few.
 
 
 def _operands(g: Stage, keys: Any, *tables: Any) -> list[Any]:
@@ -39,6 +43,16 @@ def searchsorted(g: Stage, a: Any, v: Any, side: str = "left") -> Any:
 @rule(np.digitize)
 def digitize(g: Stage, x: Any, bins: Any, right: Any = False) -> Any:
     return _search(g, np.digitize, x, bins, "left" if flag(g, right) else "right")
+
+
+@rule(np.isin)
+def isin(g: Stage, element: Any, test_elements: Any, *, invert: Any = False) -> Any:
+    need(is_array(element) and element.ndim and element.dtype.kind in "iuf" and element.type.is_c_contiguous)
+    members = array(g, test_elements)
+    need(members.ndim == 1 and members.dtype.kind in "iuf" and isinstance(members.size, int))
+    need(0 < members.size <= _FEW_MEMBERS)
+    found = functools.reduce(operator.or_, [element == members[at] for at in range(members.size)])
+    return ~found if flag(g, invert) else found
 
 
 @rule(np.interp)

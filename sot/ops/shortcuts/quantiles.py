@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import itertools
 from collections.abc import Callable
 from typing import Any
 
@@ -16,17 +17,22 @@ _FEW_RANKS = 8  # Selecting more than these from a long line, one by one, is slo
 
 
 class _Lines:
-    """A copy of an array with the axis to reduce last, and how many elements count in each line."""
+    """A copy of an array with the axes to reduce merged and last, and how many elements count in each line."""
 
     def __init__(self, a: np.ndarray, axis: Any, keepdims: Any, skips_nan: bool) -> None:
         check_flags(keepdims)
-        if axis is not None:
-            check_axis(axis, a)
-            decline_unless(a.ndim <= 2 or a.flags.c_contiguous)  # Else the result's layout follows the operand's.
+        given = range(a.ndim) if axis is None else axis if type(axis) is tuple else [axis]
+        for each in given:
+            check_axis(each, a)
+        axes = [each % a.ndim for each in given]
+        kept = [d for d in range(a.ndim) if d not in axes]
+        decline_unless(axes and len(axes) + len(kept) == a.ndim)
+        # The result's layout follows the operand's.
+        decline_unless(all(a.strides[outer] > a.strides[inner] > 0 for outer, inner in itertools.pairwise(kept)))
         if not skips_nan:
             check_ordered(a)
-        self._copy = a.flatten() if axis is None else np.moveaxis(a, axis, -1).copy()
-        self._index = [None if axis is None or d == axis % a.ndim else slice(None) for d in range(a.ndim) if keepdims]
+        self._copy = a.transpose(*kept, *axes).copy().reshape(*(a.shape[d] for d in kept), -1)
+        self._index = [slice(None) if d in kept else None for d in range(a.ndim) if keepdims]
         self.counts: Any = self._copy.shape[-1]
         if skips_nan and np.isnan(a.min()):
             self.counts -= np.isnan(self._copy).sum(axis=-1)
