@@ -9,7 +9,19 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from sot.codegen import abi, callbacks, coverage, flags, memory, numbers, products, scalars, statements, support
+from sot.codegen import (
+    abi,
+    callbacks,
+    coverage,
+    flags,
+    fourier,
+    memory,
+    numbers,
+    products,
+    scalars,
+    statements,
+    support,
+)
 from sot.codegen.context import Context, Lanes, NotParallel
 from sot.codegen.exits import Exits, sources_of
 from sot.codegen.fusion import Plan
@@ -28,6 +40,7 @@ from sot.ops import accesses
 from sot.ops.calls import Call, Pack, Refer
 from sot.ops.elementwise import Assign
 from sot.ops.families import Checked, Support, View
+from sot.ops.fourier import Fourier
 from sot.ops.joins import Vector
 from sot.ops.reductions import Contract
 from sot.ops.scalars import Apply, Extent, HasClass, Narrow, Same, Within
@@ -182,7 +195,7 @@ class BlockWriter:
         op = node.op
         if not self._run or isinstance(op, View | Extent | Refer):
             return False
-        if node in self._products:
+        if node in self._products or isinstance(op, Fourier):
             return True
         if isinstance(op, Apply | Load | Store) and self._joins_run(node):
             return self._confuses_flags(node)
@@ -289,6 +302,16 @@ class BlockWriter:
         self.had_effect()
         self._release(self.live_at(self.at), self.live_at(self.at + len(product.nodes)))
 
+    def _transform(self, node: Node, op: Fourier) -> None:
+        b = self.b
+        if self.shared.tiling or b.lanes.count > 1:
+            raise NotParallel("it has a Fourier transform")
+        self.storage.allocate(node.result, self.live_at(self.at))
+        fourier.write(b, node, op, self.storage.block(node.operands[0]), b.known[node.result])
+        b.remarks.append((node.position, "NumPy's Fourier transform, threaded when large"))
+        self.had_effect()
+        self._release(self.live_at(self.at), self.live_at(self.at + 1))
+
     # Nodes
 
     def _node(self, node: Node) -> None:
@@ -298,6 +321,8 @@ class BlockWriter:
             return self.shared.write_region(self, node)
         if isinstance(op, View | Refer):
             return None
+        if isinstance(op, Fourier):
+            return self._transform(node, op)
         if isinstance(op, Call | Pack) or (isinstance(op, Apply) and coverage.support_for(node) is Support.CALLBACK):
             return self._after_run.append(node) if self._run else self._call(node)
         if type(op) in statements.WRITERS and not (isinstance(op, Apply | Load | Store) and self._joins_run(node)):

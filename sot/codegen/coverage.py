@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from sot.codegen import formulas, products, scalars, target
+from sot.codegen import formulas, fourier, products, scalars, target
 from sot.graph.control import If, Loop, Return, Yield
 from sot.graph.ir import Effect, Node, Unsupported, Value
 from sot.graph.types import Array
@@ -12,6 +12,7 @@ from sot.ops import accesses, inference
 from sot.ops.calls import Call, InPython, Pack, Refer
 from sot.ops.elementwise import Map, MapInto, MapWhere
 from sot.ops.families import Piecewise, Pointwise, Reduction, Support, Update, View
+from sot.ops.fourier import Fourier
 from sot.ops.reductions import Contract, Scan
 from sot.ops.scalars import Apply, Extent, HasClass, Narrow, Same, Within
 from sot.ops.selection import Compress, CountTrue, Expand, Scatter
@@ -84,6 +85,8 @@ def _is_lowered(node: Node) -> bool:
         return formulas.is_supported(ufunc, inference.loop_for(ufunc, inputs[:-1] if is_masked else inputs))
     if isinstance(op, Contract):
         return _beats_blas(node, op)
+    if isinstance(op, Fourier):
+        return fourier.is_supported(node, op)
     if isinstance(op, Scatter):
         return op.ufunc is None or formulas.is_supported(op.ufunc, [node.operands[0].array.dtype] * 3)
     if isinstance(op, Reshape):

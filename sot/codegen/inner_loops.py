@@ -51,12 +51,15 @@ def call(b: Context, ufunc: Any, dtypes: Sequence[np.dtype], arguments: Sequence
         steps.append(dtype.itemsize if count == lanes else 0)
         if at < len(arguments):
             memory.store_packed(b, arguments[at], dtype, buffer, count)
-    name = f"{ufunc.__name__}.{''.join(dtype.char for dtype in dtypes)}"  # `abi.inner_loop` keeps the loop alive.
     if ufunc not in _KEEP_FLAGS:
         support.stash_flags(b, b.frame, -1)
-    auxiliary: Reg = b.address(f"auxiliary.{name}", loop.auxiliary) if loop.auxiliary else support.null(b)
-    layout = b.table([lanes], I64), b.table(steps, I64)
-    b.extern(
-        f"loop.{name}", loop.function, I32, b.address(f"context.{name}", loop.context), pointers, *layout, auxiliary
-    )
+    name = f"{ufunc.__name__}.{''.join(dtype.char for dtype in dtypes)}"
+    invoke(b, name, loop, pointers, b.table([lanes], I64), b.table(steps, I64))
     return memory.load_packed(b, dtypes[-1], buffers[-1], lanes)
+
+
+def invoke(b: Context, name: str, loop: abi.InnerLoop, pointers: Reg, extents: Reg, steps: Reg) -> Reg:
+    """Gives a negative status on failure. `abi.inner_loop` keeps the loop alive."""
+    auxiliary = b.address(f"auxiliary.{name}", loop.auxiliary) if loop.auxiliary else support.null(b)
+    context = b.address(f"context.{name}", loop.context)
+    return b.extern(f"loop.{name}", loop.function, I32, context, pointers, extents, steps, auxiliary)

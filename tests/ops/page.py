@@ -59,9 +59,12 @@ A call that a rule does not cover is called instead, with no graph break. These 
 | The dtype | datetime, structured, byte-swapped and long double arrays; float16 reductions and products |
 | A rare keyword or form | `np.pad(mode="mean")`, `np.einsum(optimize=True)`, `np.arange` of floats |
 | The size | `inv`, `solve`, `det` and `cholesky` beyond one real 4x4 matrix; a large matrix product goes to BLAS |
+| A transform | One in single precision, or of a strided array with several axes |
 | A count | `median` of over 25 elements, or of a number that may change; `isin` with over 9 values |
 | A size that may not fit | `np.stack` of arrays whose lengths depend on data |
 | Floating-point errors that raise | `np.errstate(all="raise")`, or an `error` filter for `RuntimeWarning` |
+
+A kernel runs NumPy's own code for a Fourier transform, with the lines of the array shared out among threads.
 
 A tiny matrix that is singular, nearly singular or not finite is handed to NumPy at run time, which decides whether to
 raise `LinAlgError`.
@@ -71,7 +74,7 @@ encountered in divide". An `np.errstate(invalid="ignore")` around the traced cal
 
 ## Called functions
 
-The extents of a result stay known wherever the arguments decide them, so what follows a transform, a sort or a random
+The extents of a result stay known wherever the arguments decide them, so what follows a sort or a random
 draw fuses. Random draws use the same stream, in the same order. The functions of `np.random` itself are methods of a
 `RandomState`.
 
