@@ -83,6 +83,8 @@ list(itertools.islice(xs, -1))
 list(itertools.zip_longest(xs, ys, fillvalue=7))
 list(itertools.starmap(operator.add, zip(xs, xs)))
 list(itertools.pairwise(xs))
+[(it := iter(xs)), next(itertools.batched(it, 2), None), list(itertools.batched(ys, 3)), list(it)][1:]
+list(itertools.batched(xs, 0))
 list(itertools.takewhile(bool, xs)), list(itertools.dropwhile(bool, xs)), list(itertools.filterfalse(None, ys))
 list(itertools.compress(xs, ys))
 list(itertools.product(xs, ys)), list(itertools.product(range(2), repeat=2))

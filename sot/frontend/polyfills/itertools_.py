@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import itertools
 import operator
+import sys
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -108,6 +109,20 @@ def _pairwise(items: Iterator[Any]) -> Iterator[Any]:
         for item in items:
             yield previous, item
             previous = item
+
+
+def batched(iterable: Iterable[Any], n: Any) -> Iterator[Any]:
+    return _batched(iter(iterable), n) if type(n) is int and 0 < n <= sys.maxsize else natively(_BATCHED, iterable, n)
+
+
+def _batched(items: Iterator[Any], size: int) -> Iterator[Any]:
+    while batch := tuple([item for _, item in zip(range(size), items)]):
+        yield batch
+
+
+_BATCHED: Any = getattr(itertools, "batched", None)  # From Python 3.12.
+if _BATCHED:
+    polyfill(_BATCHED)(batched)
 
 
 @polyfill(itertools.takewhile)
