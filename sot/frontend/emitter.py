@@ -78,19 +78,6 @@ def _stand_in(place: _Place, arity: int, names: tuple[str, ...], cells: tuple[st
     return code.to_code()
 
 
-def idle_generator(code: CodeType, line: int) -> CodeType:
-    """Code whose generator, never started, has a frame that looks like one of `code` at one line."""
-    return _idle_generator(_place(code, line))
-
-
-@functools.lru_cache(maxsize=1024)
-def _idle_generator(place: _Place) -> CodeType:
-    def idle() -> Iterator[None]:
-        yield
-
-    return _posing(Bytecode.from_code(idle.__code__), place).to_code()
-
-
 class Entry(NamedTuple):
     """Where CPython takes over a frame, and what the frame holds there."""
 

@@ -299,6 +299,8 @@ class Exits:
         for slot, x in enumerate(frame.locals):  # Keeping a dead array would stop it from being fused away.
             if isinstance(x, GraphVariable) and not frame.flow.is_live(slot, handler.target):
                 frame.locals[slot] = None
+        if callers := sum(not caller.is_library for caller in state.frames[:-1]):
+            heap.emit(t, handover.forget_inlined_callers, error, callers, returns=None)
         if not is_none(t, state.handled):
             heap.emit(t, handover.set_context, error, state.handled, returns=None)
         self._leave_scopes()

@@ -14,7 +14,6 @@ from typing import Any
 from sot.frontend import emitter
 from sot.frontend.guards import GUARDS_FILENAME
 from sot.frontend.shelter import BUILTINS
-from sot.graph.ir import Position
 from sot.graph.types import UNBOUND
 
 globals()["__builtins__"] = BUILTINS
@@ -102,15 +101,9 @@ def set_context(error: BaseException, handled: BaseException) -> None:
         error.__context__ = handled
 
 
-def traceback_entry(position: Position, following: TracebackType | None) -> TracebackType:
-    """An entry for a frame that was only simulated."""
-    # A generator's frame has no link to the program's, which holds the exception in turn.
-    frame = types.FunctionType(emitter.idle_generator(position.code, position.line), position.globals)().gi_frame
-    return TracebackType(following, frame, 0, position.line)
-
-
 def _is_plumbing(entry: TracebackType) -> bool:
-    return entry.tb_frame.f_globals is globals()
+    is_side_exit = entry.tb_frame.f_globals.get("__name__") == "sot.runtime.kernels" and entry.tb_next is not None
+    return is_side_exit or entry.tb_frame.f_globals is globals()
 
 
 def _after_program(program: TracebackType | None) -> TracebackType | None:
@@ -130,6 +123,13 @@ def forget_callers(error: BaseException, count: int) -> None:
         if entry and emitter.is_emitted(entry.tb_frame.f_code):
             entry = entry.tb_next
     error.__traceback__ = entry
+
+
+def forget_inlined_callers(error: BaseException, count: int) -> None:
+    """As `forget_callers`, for the error of a node."""
+    for _ in range(count):
+        if error.__traceback__ and error.__traceback__.tb_next:
+            error.__traceback__ = error.__traceback__.tb_next
 
 
 def hide_own_frames(error: BaseException) -> None:

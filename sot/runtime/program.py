@@ -13,10 +13,10 @@ from sot.graph import control
 from sot.graph.control import For, If, Kernel, Loop, Return, Yield
 from sot.graph.ir import Block, Constant, Effect, Node, Position, Undefined, Value
 from sot.graph.naming import Namespace
+from sot.graph.posing import posing_function, show_calls
 from sot.graph.types import Array, Scalar
 from sot.ops.scalars import sample
 from sot.ops.spelling import spell_tuple
-from sot.runtime.posing import posing_function
 
 KernelLoader = Callable[[Node], Callable[..., Any]]
 _MOST_NESTED_BLOCKS = 15  # CPython allows 20, and a node may need a few of its own.
@@ -119,17 +119,30 @@ class _Writer:
         self.line = position.line if position else self.line
         if node.on_error:
             self.handled(node, node.on_error, owner)
+        elif node.position and node.position.caller and node.effects & Effect.RAISES and not node.regions:
+            self.attempt(node, owner)
+            self.write(f"except: {self.calls_shown(node)}; raise")
         else:
             self.action(node, owner)
 
-    def handled(self, node: Node, handler: Block, owner: Node | None) -> None:
+    def attempt(self, node: Node, owner: Node | None, errstate: tuple[tuple[str, str], ...] = ()) -> None:
         self.write("try:")
         self.depth += 1
-        with self.under(node.position.errstate if node.position and not node.regions else ()):
+        with self.under(errstate):
             self.action(node, owner)
         self.depth -= 1
+
+    def calls_shown(self, node: Node) -> str:
+        """Gives an error in an inlined callee the traceback that it would have had."""
+        position = node.position.caller if node.position and self.needs_own_frame(node) else node.position
+        return f"{self.names.of(show_calls)}({self.names.of(position)})"
+
+    def handled(self, node: Node, handler: Block, owner: Node | None) -> None:
+        self.attempt(node, owner, node.position.errstate if node.position and not node.regions else ())
         self.write(f"except {self.names.of(Leave)}: raise")
         self.write(f"except {self.names.of(BaseException)} as {self.name(handler.params[0])}:")
+        if node.position and node.position.caller:
+            self.write(f" {self.calls_shown(node)}")
         self.indented(handler, None)
 
     def action(self, node: Node, owner: Node | None) -> None:
@@ -190,9 +203,14 @@ class _Writer:
         if isinstance(node.op, Kernel):
             assert self.load_kernel
             return f"{self.names.of(self.load_kernel(node))}({', '.join(operands)})"
-        if node.effects & (Effect.RAISES | Effect.WARNS) and node.position and self.is_elsewhere(node.position):
+        if node.position and self.needs_own_frame(node):
             return f"{self.names.of(self.in_own_frame(node, node.position, operands))}({', '.join(operands)})"
         return node.op.python(self.names, *operands)
+
+    def needs_own_frame(self, node: Node) -> bool:
+        """A warning names the file of the frame that is running."""
+        may_warn = node.effects & (Effect.RAISES | Effect.WARNS) and not node.regions
+        return bool(may_warn and node.position and self.is_elsewhere(node.position))
 
     def in_own_frame(self, node: Node, position: Position, operands: list[str]) -> Callable[..., Any]:
         """A node as a function of its operands. Only a frame of its own can show a line of another file."""

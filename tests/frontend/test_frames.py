@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import sot
-from tests.frontend.support import agree
+from tests.frontend.support import agree, define
 
 A = np.arange(3.0)
 trace = functools.partial(sot.trace, backend="numpy")
@@ -31,6 +31,18 @@ def fail_in_c(a):
     return int(sys.intern("x"))
 
 
+def fail_in_an_array(a):
+    for at in range(len(a) + 40):
+        a[at] += 1
+
+
+elsewhere = define("def f(a):\n    return a[a.argmax() + 1]")
+
+
+def fail_in_another_file(a):
+    return elsewhere(a)
+
+
 def uncaught(fail, a):
     return fail(a + 1)
 
@@ -45,7 +57,7 @@ def through_finally(fail, a):
 def caught(fail, a):
     try:
         uncaught(fail, a)
-    except ValueError as error:
+    except (IndexError, ValueError) as error:
         return error
 
 
@@ -53,16 +65,16 @@ def raised_again(fail, a):
     raise caught(fail, a)
 
 
-@pytest.mark.parametrize("fail", [fail_in_python, fail_in_c])
+@pytest.mark.parametrize("fail", [fail_in_python, fail_in_c, fail_in_an_array, fail_in_another_file])
 @pytest.mark.parametrize("function", [uncaught, through_finally, caught, raised_again])
-def test_tracebacks_have_the_same_entries(function, fail):
+def test_tracebacks_have_the_same_entries(function, fail, backend):
     def error_of(run):
         try:
-            return run(fail, A)
-        except ValueError as error:
+            return run(fail, np.arange(3.0))
+        except (IndexError, ValueError) as error:
             return error
 
-    traced = trace(function)
+    traced = sot.trace(function, backend=backend)
     for _ in range(2):
         assert entries(error_of(traced)) == entries(error_of(function))
 

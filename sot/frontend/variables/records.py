@@ -6,8 +6,8 @@ import functools
 import types
 from typing import Any
 
-from sot.frontend import handover
 from sot.frontend.variables.base import Record
+from sot.graph.posing import traceback_entry
 
 
 class TupleVariable(Record):
@@ -88,4 +88,4 @@ class TextVariable(Record):
 
 class TracebackVariable(Record):
     cls = types.TracebackType
-    build = staticmethod(handover.traceback_entry)
+    build = staticmethod(traceback_entry)
