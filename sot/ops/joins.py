@@ -3,16 +3,28 @@
 from __future__ import annotations
 
 import dataclasses
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
+from sot.graph import sizes
 from sot.graph.builder import Inference
 from sot.graph.ir import Unsupported, Value
 from sot.graph.types import Array, Scalar, Type
 from sot.ops import inference
 from sot.ops.families import Piecewise
 from sot.ops.spelling import spell, spell_tuple
+
+
+def _joined_order(arrays: list[Array]) -> tuple[int, ...]:
+    """NumPy sorts the axes as for a ufunc, but from the other end. That shows where one has an extent of 1."""
+    ndim = arrays[0].ndim
+
+    def mirrored(order: Sequence[int]) -> tuple[int, ...]:
+        return tuple(ndim - 1 - axis for axis in reversed(order))
+
+    return mirrored(inference.agreed_order(ndim, [mirrored(array.stepping_order) for array in arrays]))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -25,8 +37,8 @@ class Concatenate(Piecewise, name="concatenate"):
         for array in arrays:
             if array.ndim != len(shape) or not inference.is_numeric(array.dtype):
                 raise Unsupported("not numeric pieces of one rank")
-            if inference.is_broadcast(array):
-                raise Unsupported("a broadcast piece sways the order in a way of its own")
+        if any(map(inference.is_broadcast, arrays)) and not self._is_in_c_order(arrays):
+            raise Unsupported("a broadcast piece sways the order in a way of its own")
         for array in arrays[1:]:
             for axis, extent in enumerate(array.shape):
                 if axis == self.axis:
@@ -34,7 +46,12 @@ class Concatenate(Piecewise, name="concatenate"):
                 else:
                     facts.require_equal(shape[axis], extent)
         dtype = np.result_type(*(array.dtype for array in arrays))
-        return Array.dense(dtype, shape, inference.iteration_order(len(shape), arrays))
+        return Array.dense(dtype, shape, _joined_order(arrays))
+
+    def _is_in_c_order(self, arrays: list[Array]) -> bool:
+        """One piece in C order outvotes all others, if it steps along every axis that they do."""
+        is_stack = all(array.shape[self.axis] == 1 for array in arrays)
+        return any(x.is_c_contiguous and (is_stack or sizes.nonnegative(x.shape[self.axis] - 2)) for x in arrays)
 
     def python(self, names: Any, *pieces: str) -> str:
         return spell(names, np.concatenate, [spell_tuple(pieces), repr(self.axis)])

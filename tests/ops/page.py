@@ -58,7 +58,7 @@ A call that a rule does not cover is called instead, with no graph break. These 
 |---|---|
 | The dtype | datetime, structured, byte-swapped and long double arrays; float16 reductions and products |
 | A rare keyword or form | `np.pad(mode="mean")`, `np.einsum(optimize=True)`, `np.arange` of floats |
-| The size | `inv`, `solve`, `det` and `cholesky` beyond one real 4x4 matrix; a large matrix product goes to BLAS |
+| The size | `inv`, `solve`, `det` and `cholesky` beyond real 4x4 matrices; a large matrix product goes to BLAS |
 | A transform | One in single precision, or of a strided array with several axes |
 | A count | `median` of over 25 elements, or of a number that may change; `isin` with over 9 values |
 | A size that may not fit | `np.stack` of arrays whose lengths depend on data |

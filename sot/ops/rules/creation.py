@@ -55,7 +55,8 @@ def full_like(g: Stage, a: Any, fill_value: Any, dtype: Any = None, order: Any =
 
 @rule(np.arange)
 def arange(g: Stage, *bounds: Any, dtype: Any = None) -> Any:
-    need(1 <= len(bounds) <= 3 and all(class_of(g, bound) is int for bound in bounds))
+    need(1 <= len(bounds) <= 3 and all(class_of(g, bound) in (int, np.int64) for bound in bounds))
+    bounds = tuple(integers(g, bounds))
     start, stop, step = (0, *bounds, 1) if len(bounds) == 1 else (*bounds, 1)[:3]
     step = g.constant_if_known(step)
     need(type(step) is int and 0 < abs(step) < _EXACT_IN_FLOAT64)

@@ -9,14 +9,16 @@ from __future__ import annotations
 import functools
 import math
 import operator
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from sot.ops.rules.arguments import need
-from sot.ops.symbolic import Stage, is_array, rule
+from sot.ops.symbolic import Stage, count, is_array, rule
 
 Rows: TypeAlias = list[list[Any]]
+Formula: TypeAlias = Callable[..., tuple[Any, Any]]  # Gives the values, and whether they cannot be trusted.
 
 _LARGEST = 4
 _SAFE_RATIO = 2.0**-40  # Of a determinant to its bound. Rounding alone cannot raise a singular matrix to this.
@@ -78,39 +80,59 @@ def _solve(g: Stage, matrix: Rows, right: Rows) -> tuple[Rows, Any]:
     return solution, g.call(operator.not_, is_regular & is_finite)
 
 
-def _result(g: Stage, values: Any, trouble: Any, function: Any, *arrays: Any) -> Any:
-    result = g.call(np.array, values, np.float64)
-    g.refer(trouble, function, *arrays, into=result)
+def _apply(g: Stage, formula: Formula, function: Any, *arrays: Any) -> Any:
+    """`function(*arrays)`, for one matrix or a stack of them."""
+    need(all(map(is_array, arrays)))
+    if arrays[0].ndim > 2:
+        result = _for_each(g, formula, function, arrays)
+    else:
+        values, trouble = formula(g, *arrays)
+        result = g.call(np.array, values, np.float64)
+        g.refer(trouble, function, *arrays, into=result)
     return result.astype(_dtype(*arrays), copy=False)
 
 
-@rule(np.linalg.inv)
-def inv(g: Stage, a: Any) -> Any:
+def _for_each(g: Stage, formula: Formula, function: Any, arrays: Sequence[Any]) -> Any:
+    stack, last = arrays[0].shape[:-2], arrays[-1]
+    need(all(x.ndim == arrays[0].ndim and all(map(g.equal, x.shape, stack)) for x in arrays))
+    need(all(x.type.is_c_contiguous or (x.ndim == 3 and x.type.order[0] == 0) for x in arrays))
+    total, core = count(stack), () if function is np.linalg.det else g.constant(last.shape[-2:])
+    flat = [x if x.ndim == 3 else x.reshape(total, *x.shape[-2:]) for x in arrays]
+    result = g.call(np.empty, (*stack, *core))
+    places, troubles = result.reshape(total, *core), g.call(np.zeros, total, bool)
+
+    def apply_once(at: Any) -> list[Any]:
+        values, troubles[at] = formula(g, *(x[at] for x in flat))
+        for index in np.ndindex(core):
+            places[(at, *index)] = functools.reduce(operator.getitem, index, values)
+        return []
+
+    g.loop_natively(total, apply_once, [], False, function, *arrays, into=result)
+    g.refer(troubles.any(), function, *arrays, into=result)
+    return result
+
+
+def _inverse(g: Stage, a: Any) -> tuple[Any, Any]:
     matrix = _square(g, a)
-    return _result(g, *_solve(g, matrix, np.eye(len(matrix)).tolist()), np.linalg.inv, a)
+    return _solve(g, matrix, np.eye(len(matrix)).tolist())
 
 
-@rule(np.linalg.solve)
-def solve(g: Stage, a: Any, b: Any) -> Any:
-    need(is_array(b))
+def _solution(g: Stage, a: Any, b: Any) -> tuple[Any, Any]:
     matrix, right = _square(g, a), _rows(g, b[:, None] if b.ndim == 1 else b)
     need(len(right) == len(matrix))
     solution, trouble = _solve(g, matrix, right)
-    return _result(g, [x for (x,) in solution] if b.ndim == 1 else solution, trouble, np.linalg.solve, a, b)
+    return [x for (x,) in solution] if b.ndim == 1 else solution, trouble
 
 
-@rule(np.linalg.det)
-def det(g: Stage, a: Any) -> Any:
+def _determinant(g: Stage, a: Any) -> tuple[Any, Any]:
     rows, (low, high) = _square(g, a), _SAFE_SCALES
     is_safe = functools.reduce(
         operator.and_, [(scale < high) & ((scale > low) | (scale == 0)) for scale in _scales(rows)]
     )
-    determinant = _eliminate(g, rows) + 0.0  # NumPy gives no negative zero.
-    return _result(g, determinant, g.call(operator.not_, is_safe), np.linalg.det, a)[()]
+    return _eliminate(g, rows) + 0.0, g.call(operator.not_, is_safe)  # NumPy gives no negative zero.
 
 
-@rule(np.linalg.cholesky)
-def cholesky(g: Stage, a: Any, /) -> Any:
+def _factor(g: Stage, a: Any) -> tuple[Any, Any]:
     matrix = _square(g, a)
     factor: Rows = [[0.0] * len(matrix) for _ in matrix]
     is_definite: Any = True
@@ -121,4 +143,25 @@ def cholesky(g: Stage, a: Any, /) -> Any:
                 rest = rest - factor[i][k] * factor[j][k]
             factor[i][j] = g.call(math.sqrt, abs(rest)) if i == j else rest / _divisor(factor[j][j])
         is_definite = is_definite & (rest > _SAFE_RATIO * abs(row[i]))
-    return _result(g, factor, g.call(operator.not_, is_definite), np.linalg.cholesky, a)
+    return factor, g.call(operator.not_, is_definite)
+
+
+@rule(np.linalg.inv)
+def inv(g: Stage, a: Any) -> Any:
+    return _apply(g, _inverse, np.linalg.inv, a)
+
+
+@rule(np.linalg.solve)
+def solve(g: Stage, a: Any, b: Any) -> Any:
+    return _apply(g, _solution, np.linalg.solve, a, b)
+
+
+@rule(np.linalg.det)
+def det(g: Stage, a: Any) -> Any:
+    result = _apply(g, _determinant, np.linalg.det, a)
+    return result if result.ndim else result[()]
+
+
+@rule(np.linalg.cholesky)
+def cholesky(g: Stage, a: Any, /) -> Any:
+    return _apply(g, _factor, np.linalg.cholesky, a)
