@@ -63,6 +63,7 @@ class Accumulator:
     ) -> None:
         assert write.combiner
         self.b, self.write, self.combiner, self.dtype = b, write, write.combiner, write.value.dtype
+        self.loop = loops[0]
         self._kept = {loop: counts.get(loop, 1) for loop in kept}
         self._index = tuple(loop.axis.symbol.size for loop in kept)
         self._reduced_lanes = max((counts.get(loop, 0) for loop in loops if loop not in kept), default=0)

@@ -16,8 +16,8 @@ from sot.codegen import (
     flags,
     fourier,
     memory,
-    numbers,
     products,
+    runs,
     scalars,
     statements,
     support,
@@ -27,7 +27,6 @@ from sot.codegen.exits import Exits, sources_of
 from sot.codegen.fusion import Plan
 from sot.codegen.llvm import I64, Reg, Variable
 from sot.codegen.lookahead import Lookahead
-from sot.codegen.nests import NestWriter
 from sot.codegen.numbers import Number, NumberVariable
 from sot.codegen.slots import define, fetch
 from sot.codegen.storage import Storage
@@ -180,10 +179,7 @@ class BlockWriter:
     def _joins_run(self, node: Node) -> bool:
         """Whether a scalar node is better treated as an array with no axes, to keep a run whole."""
         if isinstance(node.op, Store):
-            source = node.operands[1].classes
-            is_plain = all(cls not in numbers.VALUELESS for cls in source) and node.operands[0].array.dtype.kind in "fc"
-            is_same = source == (node.operands[0].array.dtype.type,)
-            return bool(self._run) and (is_plain or is_same) and node.operands[0].array.dtype != np.float16
+            return bool(self._run) and statements.is_plain_store(node)
         if not self._depends_on_run(node):
             return False
         return isinstance(node.op, Load) or (
@@ -267,7 +263,7 @@ class BlockWriter:
         with self._minding_flags(run):
             plan = Plan(run, needed, self.shared.aliases)
             tile = self.shared.tiling.admit(plan) if self.shared.tiling else None
-            NestWriter(b, plan, self.storage, self.live_at(self._run_start), tile).write()
+            runs.write(b, plan, self.storage, self.live_at(self._run_start), tile)
         for value in plan.stager.buffers:
             if isinstance(value.type, Scalar):
                 held = b.known.pop(value, None)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 
@@ -19,8 +19,14 @@ from sot.graph.types import shape_of
 from sot.ops.families import Index
 
 LEAST_WORK = 12_000  # That is worth handing to another thread, in simple operations.
-MOST_CHUNKS = 32
+MOST_CHUNKS, FEW_CHUNKS = 32, 8
+_LARGE_RESULT = 256  # A reduction into more elements than this is cut into few chunks, as each has a copy.
 _PADDING = 8  # In elements. Keeps the partial results of two chunks off one cache line.
+
+
+def most_for(totals: Iterable[Value]) -> int:
+    largest = max((sizes.estimate_of(sizes.product(shape_of(total.type))) for total in totals), default=0)
+    return FEW_CHUNKS if largest > _LARGE_RESULT else MOST_CHUNKS
 
 
 def count(b: Context, work: Reg, trips: Reg, most: int = MOST_CHUNKS) -> Reg:

@@ -73,6 +73,7 @@ class Context(Emitter):
         self.lanes = Lanes()
         self.on_failure: Callable[[], str] = self._cannot_fail
         self.remarks: list[tuple[Position | None, str]] = []
+        self.straightened: dict[Symbol, Dim] = {}  # What indices that wrap around are, in this segment of a loop.
         self.loop_depth = 0  # Of the user's loops.
         self.checks_python_flags = True  # Whether anything would report the flags that Python's floats raise.
 
@@ -131,9 +132,14 @@ class Context(Emitter):
         first, step = self.linear(dim)
         return first if step == 0 else first + self.lane_numbers() * self.size(step)
 
+    def straighten(self, dim: Dim) -> Dim:
+        if self.straightened.keys().isdisjoint(sizes.symbols_of(dim)):
+            return dim
+        return sizes.evaluate(dim, lambda symbol: self.straightened.get(symbol, symbol.size))
+
     def linear(self, dim: Dim) -> tuple[Reg, Dim]:
         """A size in lane 0 and its step from lane to lane; or, where it is not linear, each lane's value and 0."""
-        symbol = self.lanes.symbol
+        symbol, dim = self.lanes.symbol, self.straighten(dim)
         step = sizes.split(dim, symbol)[0] if symbol else 0
         if symbol and symbol in sizes.free_symbols(step):
             return self._polynomial(dim, spread=True), 0

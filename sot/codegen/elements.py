@@ -37,6 +37,10 @@ def memory_kind(dtype: np.dtype) -> str:
     return I8 if dtype.kind == "b" else kind_of(dtype)
 
 
+def part_size(dtype: np.dtype) -> int:
+    return BITS[memory_kind(dtype)] // 8
+
+
 def part_dtype(dtype: np.dtype) -> np.dtype:
     return FLOAT32 if kind_of(dtype) == F32 else FLOAT64
 

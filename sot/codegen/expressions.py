@@ -95,6 +95,7 @@ class Write:
     combiner: np.ufunc | None = None
     subscripts: tuple[tuple[Symbol, Expr, Dim], ...] = ()
     in_order: bool = False  # The combining must not be reassociated.
+    private_to: frozenset[Symbol] = frozenset()  # Each iteration of these loops has a buffer of its own.
 
     def reduces_over(self, symbol: Symbol) -> bool:
         """Whether the iterations of a loop all combine into the same elements, and may do so in any grouping."""
@@ -102,4 +103,4 @@ class Write:
 
     @property
     def symbols(self) -> set[Symbol]:
-        return {symbol for dim in self.index for symbol in sizes.free_symbols(dim)}
+        return {symbol for dim in self.index for symbol in sizes.free_symbols(dim)} | self.private_to

@@ -5,11 +5,13 @@ from __future__ import annotations
 import dataclasses
 import functools
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
+import numpy as np
+
 from sot.codegen.expressions import Kind
-from sot.codegen.stages import Axis, Stage, Stager
+from sot.codegen.stages import Axis, Stage, Stager, row_axis
 from sot.graph import sizes
 from sot.graph.alias import Aliases
 from sot.graph.ir import Effect, Node, Value
@@ -27,6 +29,7 @@ from sot.ops.views import Load, Store
 _DEEPEST_INLINING = 30
 _CHEAP = 10  # An array that costs no more than this for each element is computed again, rather than stored.
 _WORTH_SAVING = 1 << 15  # In bytes. Anything smaller stays in the first-level cache.
+_WORTH_RECOMPUTING = 1 << 10  # Anything smaller may stay in registers.
 _CACHED = 1 << 19  # Anything smaller stays in the second.
 _MOST_IN_A_LOOP = 1500  # Expressions. LLVM's time grows faster than a loop's body.
 
@@ -45,6 +48,12 @@ class Loop:
     def direction(self) -> int:
         """Up or down, if its iterations may run in lanes but must not overtake each other; else 0."""
         return next((x.direction[1] for x in self.stages if x.direction and x.direction[0] is self.axis.symbol), 0)
+
+    @property
+    def totals(self) -> dict[Value, np.ufunc]:
+        """The arrays that all its iterations combine their terms into."""
+        writes = (write for stage in self.stages for write in stage.writes if write.reduces_over(self.axis.symbol))
+        return {write.buffer: write.combiner for write in writes if write.combiner}
 
     def loops(self) -> Iterator[Loop]:
         yield self
@@ -73,8 +82,15 @@ class Plan:
     """
 
     def __init__(
-        self, nodes: Sequence[Node], needed: set[Value], aliases: Aliases, never_stored: Iterable[Value] = ()
+        self,
+        nodes: Sequence[Node],
+        needed: set[Value],
+        aliases: Aliases,
+        never_stored: Iterable[Value] = (),
+        counted: Container[Value] = (),
     ) -> None:
+        """The `counted` are ints that must be worked out from their sizes."""
+        self._counted = counted
         self.nodes, self.needed, self.aliases = nodes, needed, aliases
         self._uses = self._find_uses()
         self._build(recomputed={*never_stored})
@@ -82,7 +98,7 @@ class Plan:
             self._build({*recomputed, *never_stored})
 
     def _build(self, recomputed: set[Value]) -> None:
-        self.stager = Stager(self.nodes, self._choose_inlined(recomputed), self.aliases)
+        self.stager = Stager(self.nodes, self._choose_inlined(recomputed), self.aliases, self._counted)
         self._local = set(self.stager.buffers)
         self._conflicts = functools.cache(self._find_conflicts)
         self.items: list[Item] = []
@@ -103,7 +119,9 @@ class Plan:
         for stage in self.stager.stages:
             for access in stage.accesses:
                 self.touching.setdefault(access.root, []).append((stage, access))
-        self.shrunk = {buffer: loops for buffer in self.stager.buffers if (loops := self._shrink(buffer))}
+        self.shrunk: dict[Value, list[tuple[Loop, int | None]]] = {
+            buffer: loops for buffer in self.stager.buffers if (loops := self._shrink(buffer))
+        }
 
     # Inlining
 
@@ -157,7 +175,7 @@ class Plan:
         if not isinstance(buffer.type, Array) or buffer not in self.touching:
             return False
         uses, size = self._uses.get(buffer, []), sizes.estimate_of(buffer.type.size) * buffer.type.dtype.itemsize
-        if size < _WORTH_SAVING or not all(use.once or not use.covers for use in uses):
+        if size < _WORTH_RECOMPUTING or not all(use.once or not use.covers for use in uses):
             return False
         if node.effects & Effect.WARNS and not (any(use.covers for use in uses) or self._is_read_whole(buffer)):
             return False  # The elements that nothing reads may still warn.
@@ -214,6 +232,8 @@ class Plan:
             return False
         if sum(len(x.expressions) for x in loop.stages) > _MOST_IN_A_LOOP:
             return False
+        if len({row for x in (stage, *loop.stages) for row in _single_rows(x)}) > 1:
+            return False  # The top and bottom edges of a grid belong with their own ends of a pipeline.
         in_step = self.stager.elsewhere.meet_in_step
         return all(
             pair and in_step(pair[0].index, pair[1].index, loop.axis.symbol)
@@ -272,11 +292,11 @@ class Plan:
         items.insert(at, fill)
         self.paths[fill] = path
 
-    def _shrink(self, buffer: Value) -> list[tuple[Loop, int]]:
+    def _shrink(self, buffer: Value) -> list[tuple[Loop, int | None]]:
         touching = self.touching.get(buffer, [])
         if buffer in self.needed or not touching:
             return []
-        loops = []
+        loops: list[tuple[Loop, int | None]] = []
         for level in zip(*(self.paths[stage] for stage, _ in touching), strict=False):
             symbol = level[0].axis.symbol.size
             axes = [
@@ -288,6 +308,15 @@ class Plan:
                 break
             loops.append((level[0], axes[0]))
         return loops
+
+
+def _single_rows(stage: Stage) -> set[Dim]:
+    """The rows of large arrays that a stage writes, if it does not loop over them."""
+    large = (
+        x for x in stage.writes if row_axis(x.buffer) == 0 and sizes.estimate_of(x.buffer.array.size) > _WORTH_SAVING
+    )
+    own = {axis.symbol for axis in stage.axes}
+    return {x.index[0] for x in large if own.isdisjoint(sizes.free_symbols(x.index[0])) and x.buffer.array.ndim > 1}
 
 
 def _coverage(node: Node, operand: Value) -> tuple[bool, bool]:

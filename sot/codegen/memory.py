@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,10 +12,27 @@ from sot.codegen import elements
 from sot.codegen.context import Context, NotParallel
 from sot.codegen.elements import Complex, Element
 from sot.codegen.llvm import I1, I8, I16, I64, Reg
-from sot.graph.sizes import Dim
+from sot.graph import sizes
+from sot.graph.sizes import Derived, Dim, Symbol
 
 _SMALLEST_REGISTER = 16  # In bytes.
 WIDEST_SHUFFLE = 6  # Elements up to this far apart are loaded together and shuffled.
+
+
+class Ring(NamedTuple):
+    """Along `axis`, the rows from `start` to `stop` take turns in the first `length` of those places."""
+
+    axis: int
+    start: Symbol
+    stop: Symbol
+    length: int
+
+    def place(self, row: Dim) -> Dim:
+        def has_reached(limit: Symbol) -> Dim:
+            return Derived.of("min", Derived.of("max", row - limit.size + 1, 0), 1)
+
+        jump = self.start.size - Derived.of("floordiv", row, self.length) * self.length
+        return row + (has_reached(self.start) - has_reached(self.stop)) * jump
 
 
 @dataclasses.dataclass(frozen=True)
@@ -36,6 +54,7 @@ class Block:
         """What the strides count."""
         return np.dtype(np.uint8) if self.counts_bytes else self.dtype
 
+    ring: Ring | None = None
     twin: Block | None = None  # A transposed copy, which every store keeps up to date.
 
     def flat(self) -> Block:
@@ -44,8 +63,8 @@ class Block:
 
     def offset(self, index: Sequence[Dim]) -> Dim:
         total: Dim = 0
-        for at, stride in zip(index, self.strides, strict=True):
-            total = total + at * stride
+        for axis, (at, stride) in enumerate(zip(index, self.strides, strict=True)):
+            total = total + (self.ring.place(at) if self.ring and self.ring.axis == axis else at) * stride
         return total
 
 
@@ -89,7 +108,7 @@ def store_packed(b: Context, x: Element, dtype: np.dtype, address: Reg, lanes: i
     b.store(_encode(b, x, lanes), address, notes)
 
 
-def _joined(b: Context, vectors: Sequence[Reg]) -> Reg:
+def joined(b: Context, vectors: Sequence[Reg]) -> Reg:
     """Vectors end to end, padded to a power of two."""
     rows = list(vectors)
     while len(rows) > 1:
@@ -130,13 +149,13 @@ def _load_spaced(b: Context, block: Block, address: Reg, step: int) -> Element:
     for piece, mask in enumerate(_masks(b, step * width, width, skips_gaps=False)):
         start = b.offset(address, piece * count, kind)
         pieces.append(b.masked_load(start, mask, filler) if mask else b.load(start, kind, count, block.notes))
-    return _decode(b, _joined(b, pieces), block.dtype, count, step)
+    return _decode(b, joined(b, pieces), block.dtype, count, step)
 
 
 def _store_spaced(b: Context, block: Block, address: Reg, columns: Sequence[Reg], spacing: int) -> None:
     """Each lane stores one value from each column, side by side, `spacing` places on from the lane before."""
     count = b.lanes.count
-    raw = _joined(b, [_encode(b, column, count) for column in columns])
+    raw = joined(b, [_encode(b, column, count) for column in columns])
     for piece, mask in enumerate(_masks(b, spacing, len(columns), skips_gaps=True)):
         places = range(piece * count, (piece + 1) * count)
         picks = [min(at % spacing, len(columns) - 1) * count + at // spacing for at in places]
@@ -174,6 +193,24 @@ def load(b: Context, block: Block, index: Sequence[Dim]) -> Element:
     return Complex(*parts) if dtype.kind == "c" else _decode(b, parts[0], dtype, lanes.count)
 
 
+def is_contiguous(b: Context, block: Block, offset: Dim) -> bool:
+    """Whether the lanes are sure to be neighbours in memory."""
+    assert b.lanes.symbol
+    step, rest = sizes.split(offset, b.lanes.symbol)
+    is_plain = block.per_place == 1 and not block.counts_bytes and not block.twin
+    return is_plain and step == 1 and b.lanes.symbol not in sizes.free_symbols(rest)
+
+
+def load_beside(b: Context, block: Block, index: Sequence[Dim], known: Reg, shift: int) -> Reg:
+    """Elements that lie `shift` places on from those `known`, so that only the few at one end need loading."""
+    count, first = known.lanes, b.linear(block.offset(index))[0]
+    edge = b.load(pointer(b, block, first + (count - shift if shift > 0 else 0)), known.kind, abs(shift), block.notes)
+    picks = [(at - count * (shift < 0)) % edge.lanes for at in range(count)]
+    edge = b.splat(edge, count) if edge.lanes == 1 else b.shuffle(edge, None, picks)
+    pair = (known, edge) if shift > 0 else (edge, known)
+    return b.shuffle(*pair, range(shift % count, shift % count + count))
+
+
 def store(b: Context, block: Block, index: Sequence[Dim], x: Element) -> None:
     if block.twin:
         store(b, block.twin, index, x)
@@ -200,14 +237,15 @@ def store_interleaved(b: Context, block: Block, first: Reg, columns: Sequence[Re
     _store_spaced(b, block, pointer(b, block, first), columns, len(columns))
 
 
-def store_compressed(b: Context, block: Block, start: Reg, x: Reg, mask: Reg) -> Reg:
+def store_compressed(b: Context, block: Block, start: Reg, x: Element, mask: Reg) -> Reg:
     """Store the lanes in `mask` one after another, and give their number."""
     mask = b.splat(mask & b.lanes.live if b.lanes.live else mask, b.lanes.count)
-    x = _encode(b, x, mask.lanes)
-    if (lanes := _SMALLEST_REGISTER // block.dtype.itemsize) > mask.lanes:  # LLVM cannot compress less.
+    x, width = _encode(b, x, mask.lanes), _width(block.dtype)
+    mask = b.shuffle(mask, None, [lane // width for lane in range(x.lanes)]) if width > 1 else mask
+    if (lanes := _SMALLEST_REGISTER // elements.part_size(block.dtype)) > mask.lanes:  # LLVM cannot compress less.
         picks = [min(lane, mask.lanes) for lane in range(lanes)]
         x, mask = b.shuffle(x, x, picks), b.shuffle(mask, b.splat(b.false(), mask.lanes), picks)
     packed = b.intrinsic("experimental.vector.compress", x, extra=[b.typed(mask), f"{x.type} poison"])
     taken = b.intrinsic("ctpop", b.convert("zext", b.mask_bits(mask), I64))
     b.masked_store(packed, pointer(b, block, start), b.vector(range(mask.lanes), I8) < b.resize(taken, I8))
-    return taken
+    return taken >> (width - 1)

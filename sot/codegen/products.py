@@ -76,6 +76,12 @@ class Product:
         return min(self.extent(True, False, True), self.extent(False, True, True))
 
     @property
+    def has_matrix(self) -> bool:
+        """Whether a factor is more than a few vectors, so that an inner loop may make a matrix product of it."""
+        kept = self.extent(True, False, True) * self.extent(False, True, True)
+        return self.extent(True, True, False) > 2 * TINY and kept > 2 * TINY
+
+    @property
     def is_symmetric(self) -> bool:
         """As `x.T @ x` is."""
         alike = dict.fromkeys((symbol for at in self.place for symbol in sizes.symbols_of(at)), Symbol().size)

@@ -6,12 +6,25 @@ import contextlib
 import functools
 from collections.abc import Callable, Iterator
 
-from sot.codegen import chunks, estimates, flags, independence, lookahead, sinking, transposing
+from sot.codegen import (
+    absorbing,
+    bodies,
+    chunks,
+    estimates,
+    flags,
+    independence,
+    lookahead,
+    products,
+    runs,
+    sinking,
+    skewing,
+    transposing,
+)
 from sot.codegen.blocks import BlockWriter
 from sot.codegen.context import NotParallel
 from sot.codegen.llvm import I1, I64, Reg, Variable
-from sot.codegen.nests import NestWriter
 from sot.codegen.numbers import Number
+from sot.codegen.pipelines import PipelineWriter
 from sot.codegen.slots import Slots
 from sot.codegen.tiling import Tiling
 from sot.graph import control, sizes
@@ -74,9 +87,14 @@ class _UserLoop:
             "an outer loop is tiled" if self.shared.tiling else independence.obstacle(self.node, self.shared.aliases)
         )
         with self._transposing(), b.changed(loop_depth=b.loop_depth + 1):
-            if count and self._sunk(count):
+            body = bodies.plan(b, self.node, self.shared.aliases, is_independent=obstacle is None)
+            if body and obstacle is None and self._absorbed(body):
+                return None
+            if count and body and self._sunk(body, count):
                 return None
             if count and self._tiled(count, is_independent=obstacle is None):
+                return None
+            if count and body and obstacle and self._pipelined(body, count):
                 return None
             if obstacle is None and count:
                 obstacle = self._independently(count)
@@ -101,17 +119,46 @@ class _UserLoop:
             b.known[copy.root] = copy.original
         shared.transposed, b.activation.abort = (), abort
 
-    def _sunk(self, count: Reg) -> bool:
-        b, shared, symbol = self.b, self.shared, control.counter(self.node)
-        plan = sinking.plan_of_body(b, self.node, shared.aliases)
-        if plan is None:
+    def _absorbed(self, body: bodies.Body) -> bool:
+        b, shared = self.b, self.shared
+        is_free = all(independence.obstacle(loop, shared.aliases) is None for loop in self.inner)
+        found = (product for block in self.body.blocks() for product in products.found_in(block))
+        if not is_free or self._lookaheads() or any(product.has_matrix for product in found):
             return False
-        height, tile = sinking.height(plan, plan.items, symbol), shared.tiling.admit(plan) if shared.tiling else None
+        if not (nest := absorbing.absorb(b, body, self.node.operands[0].size)):
+            return False
+        runs.convert_operands(b, body.plan)
+        runs.write_nest(b, body.plan, shared.storage, nest, None)
+        b.remarks.append((self.node.position, "a native loop, as part of the loop nest of its body"))
+        return True
+
+    def _sunk(self, body: bodies.Body, count: Reg) -> bool:
+        b, shared, plan = self.b, self.shared, body.plan
+        if not (height := sinking.height_of_body(body)):
+            return False
+        tile = shared.tiling.admit(plan) if shared.tiling else None
+        masks = sinking.settling_masks(plan, plan.stager.stages, body.counters)
         with b.loop(0, count, height) as first:
-            sunk = sinking.Sunk(symbol, first, b.intrinsic("smin", first + height, count), height)
-            NestWriter(b, plan, shared.storage, self.live, tile, sunk).write()
-            b.spend(b.const(height, I64), keeps_memory=True)
+            sunk = sinking.Sunk(
+                body.counter, first, b.intrinsic("smin", first + height, count), height, body.inner, masks
+            )
+            runs.convert_operands(b, plan)
+            runs.write_nest(b, plan, shared.storage, plan.items[0], tile, sunk)
+            b.spend(b.const(height, I64))
         b.remarks.append((self.node.position, "a native loop, with the elements that it updates in registers"))
+        return True
+
+    def _pipelined(self, body: bodies.Body, count: Reg) -> bool:
+        b, storage, plan = self.b, self.shared.storage, body.plan
+        if b.activation.is_task or not (pipeline := skewing.of_body(b, body)):
+            return False
+        with b.when(count > 0):
+            runs.convert_operands(b, plan)
+            for buffer in plan.stager.buffers:
+                if buffer not in plan.shrunk:
+                    storage.allocate(buffer, self.live)
+            PipelineWriter(b, plan, storage, pipeline).write_laps(body.counter, count)
+        b.remarks.append((self.node.position, "a native loop, with several iterations under way in the cache"))
         return True
 
     def _attempt(self, action: Callable[[], None]) -> str | None:

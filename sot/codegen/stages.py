@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import functools
 import itertools
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,6 +29,7 @@ from sot.ops.spelling import ufunc_of
 from sot.ops.views import Load, Store
 
 TINY = 4  # An axis up to this long is unrolled, so that xyz or RGB is never a loop.
+FEWEST_ROWS = 16
 _SHORT_REDUCTION = 16  # A reduced axis up to this long is unrolled too.
 _REGISTER_REDUCTION = 64  # One up to this long goes innermost, so that it runs in registers.
 _MOST_COPIES, _MOST_COPIES_WITHOUT_LOOPS = 27, 64
@@ -75,6 +76,14 @@ def dtype_of(buffer: Value) -> np.dtype:
     return inference.dtype_of(buffer.type)
 
 
+def row_axis(root: Value) -> int | None:
+    """The outermost axis that is not short."""
+    order = root.type.order if isinstance(root.type, Array) else ()
+    return next(
+        (axis for axis in order if not (isinstance(n := root.array.shape[axis], int) and n < FEWEST_ROWS)), None
+    )
+
+
 def _indices_always_fit(node: Node, op: Indexed) -> bool:
     """As when bytes index a table of 256."""
     pairs = zip(map(dtype_of, op.indices(node)), node.operands[0].array.shape, strict=False)
@@ -85,14 +94,14 @@ def _indices_always_fit(node: Node, op: Indexed) -> bool:
 class Stager:
     """Implements `Elements` for the ops, and collects the stages and the arrays that they need."""
 
-    def __init__(self, nodes: Sequence[Node], inlined: set[Value], aliases: Aliases) -> None:
+    def __init__(self, nodes: Sequence[Node], inlined: set[Value], aliases: Aliases, counted: Container[Value]) -> None:
         self.stages: list[Stage] = []
         self.buffers: list[Value] = []  # What must be allocated.
         self.operands: list[Expr] = []
         self.varying: set[Symbol] = set()
         self.probes: set[Symbol] = set()  # The places that searches look at.
         self.elsewhere = Elsewhere(self.varying.__contains__)
-        self._inlined, self._aliases = inlined, aliases
+        self._inlined, self._aliases, self._counted = inlined, aliases, counted
         self._pending = {result for node in nodes for result in node.results}
         self._temporaries: set[Value] = set()
         self._interned: dict[tuple[Any, ...], Expr] = {}
@@ -102,6 +111,7 @@ class Stager:
         self._written: list[Value] = []
         self._checked: set[Expr] = set()
         self._copies: dict[Value, tuple[Value, int, int]] = {}  # An array's exact copy, and the versions of both.
+        self._saved_parts: dict[tuple[Value, Index], tuple[Value, Index]] = {}
         self._read_instead: dict[Value, Value] = {}
         for node in nodes:
             self._position = node.position
@@ -132,10 +142,13 @@ class Stager:
     def read(self, value: Value, index: Index, dtype: np.dtype) -> Expr:
         if isinstance(value, Constant) and isinstance(value.type, Scalar):
             return self.literal(value.value, dtype)
+        if value in self._counted:
+            return self.cast(self.position(value.size), dtype)
         if isinstance(value.type, Scalar) and value not in self._pending:
             return self._expr(Kind.OPERAND, dtype, value, subject=value)
         root, index = accesses.resolve(value, index)
         root = self._read_instead.get(root, root)
+        root, index = self._saved_parts.get((root, index), (root, index))
         if (root, index) not in self._elements:
             if root in self._inlined:
                 assert root.node
@@ -306,11 +319,37 @@ class Stager:
             self._elements.clear()
             stage, self._read_instead = self._fill(target, element), {}
             self._elements.clear()
+        if self._reads_what_it_writes(stage, stage.axes):
+            stage = self._with_parts_saved(stage, target, element)
         if self._reads_what_it_writes(stage, stage.axes) and not self._direct(stage):
             saved = self._temporary(dtype_of(target), target.array.shape, target.array.order)
             self._commit(self._fill(saved, element))
             stage = self._fill(target, lambda index: self.read(saved, index, dtype_of(target)))
         self._commit(stage)
+
+    def _with_parts_saved(self, stage: Stage, target: Value, element: Callable[[Index], Expr]) -> Stage:
+        """Copy the rows or columns of its own target that an update broadcasts, rather than all that it computes."""
+        reads = (
+            x for x in stage.expressions if x.kind is Kind.READ and self.may_alias(x.subject, stage.writes[0].buffer)
+        )
+        parts = [x for x in reads if not x.symbols >= {axis.symbol for axis in stage.axes} and not x.subscripts]
+        if not 0 < len(parts) <= TINY:
+            return stage
+        saved: dict[tuple[Value, Index], tuple[Value, Index]] = {}
+        for x in parts:
+            axes = [axis for axis in stage.axes if axis.symbol in x.symbols]
+            copy = self._temporary(x.dtype, [axis.extent for axis in axes])
+
+            def old(index: Index, x: Expr = x, axes: list[Axis] = axes) -> Expr:
+                place = {axis.symbol: at for axis, at in zip(axes, index, strict=True)}
+                return self.read(x.subject, tuple(sizes.substitute(at, place) for at in x.index), x.dtype)
+
+            self._commit(self._fill(copy, old))
+            saved[x.subject, x.index] = copy, tuple(axis.symbol.size for axis in axes)
+        self._saved_parts = saved
+        stage, self._saved_parts = self._fill(target, element), {}
+        self._elements.clear()
+        return stage
 
     def _direct(self, stage: Stage) -> bool:
         """Find a direction in which a stage reads each element before it writes there, as in `a[k:] += a[:-k]`."""

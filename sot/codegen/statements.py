@@ -74,6 +74,13 @@ def _store(b: Context, storage: Storage, node: Node, op: Store) -> None:
     memory.store(b, b.known[root], index, x)
 
 
+def is_plain_store(node: Node) -> bool:
+    """Whether a store converts its value just as an array's assignment would."""
+    dtype, source = node.operands[0].array.dtype, node.operands[1].classes
+    is_plain = all(cls not in numbers.VALUELESS for cls in source) and dtype.kind in "fc"
+    return (is_plain or source == (dtype.type,)) and dtype != np.float16
+
+
 @functools.cache
 def _store_checks(cls: type, dtype: np.dtype) -> bool:
     """Whether storing a scalar of this class raises if it does not fit, where an array's cast would wrap."""

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable, Iterable, Sequence
 
-from sot.codegen import elements
+from sot.codegen import elements, staging
+from sot.codegen.context import Context
 from sot.codegen.expressions import Expr, Kind
 from sot.codegen.fusion import Loop, Plan
-from sot.codegen.llvm import BITS
 from sot.codegen.memory import WIDEST_SHUFFLE
 from sot.codegen.stages import Stage
 from sot.codegen.target import Target
@@ -64,9 +65,10 @@ def is_bulky(loop: Loop, offset: Offset) -> bool:
 
 
 class Vectoriser:
-    def __init__(self, target: Target, plan: Plan, offset: Offset, is_repeated: bool = False) -> None:
+    def __init__(self, b: Context, plan: Plan, offset: Offset, is_repeated: bool = False) -> None:
         """With `is_repeated`, the innermost stages run in a further loop, and wait for their own last results."""
-        self.target, self.plan, self.offset, self.is_repeated = target, plan, offset, is_repeated
+        self.target, self.plan, self.offset, self.is_repeated = b.target, plan, offset, is_repeated
+        self.staged = functools.cache(functools.partial(staging.stageable, b, plan))
 
     def choose(self, loop: Loop, is_tiled: bool = False) -> tuple[float, dict[Loop, int]]:
         """The least cost of one run of a loop, and the lane counts that give it."""
@@ -110,15 +112,21 @@ class Vectoriser:
         body = distinct(loop.stages)
         writes = [write for stage in loop.stages for write in stage.writes]
         widths = [
-            BITS[elements.memory_kind(x.dtype)] // 8
+            elements.part_size(x.dtype)
             for x in body
             if x.kind not in (Kind.LITERAL, Kind.OPERAND) or (not x.children and x in [w.value for w in writes])
         ]
         reduces = self.is_repeated or any(write.combiner and loop.axis.symbol not in write.symbols for write in writes)
         operations = sum(x.cost * (2 if x.dtype.kind == "c" else 1) for x in body)
+        operations = min(operations, 8) if self.is_repeated else operations
+        if any(stage.selection for stage in loop.stages):  # The code for a compress of two registers crashes.
+            widths += [write.value.dtype.itemsize for write in writes]
         if any(stage.selection for stage in loop.stages) or _strided_accesses(loop, self.offset) > 3:
             operations = LONG_BODY
         extent = loop.axis.extent
+        widest = 4 * self.target.vector_bytes // max(widths, default=8)
+        if self.is_repeated and self.target.has_masks and 1 < sizes.estimate_of(extent) <= min(widest, 64):
+            return 1 << (sizes.estimate_of(extent) - 1).bit_length()
         if len(list(loop.loops())) > 1 and isinstance(extent, int) and extent <= 32 and self.target.has_masks:
             return 1 << (extent - 1).bit_length()  # One step, so that the inner loops' chains overlap.
         return lane_count(
@@ -129,6 +137,8 @@ class Vectoriser:
         symbol, depth = loop.axis.symbol, loop.stages[0].axes.index(loop.axis)
         registers = max(count * 8 / self.target.vector_bytes, 1)
         per_step, once, seen = float(_LOOP_OVERHEAD), 0.0, set()
+        moves = sum(x.length * (x.is_read + x.is_written) for x in self.staged(loop).values())
+        per_step += staging.COST * moves * registers
         for stage in loop.stages:
             inner = stage.axes[depth + 1 :]
 
@@ -157,6 +167,8 @@ class Vectoriser:
     def _access_cost(self, buffer: Value, index: Index, loop: Loop, count: int, symbols: Iterable[Symbol]) -> float:
         if loop.axis.symbol not in symbols or any(shared is loop for shared, _ in self.plan.shrunk.get(buffer, ())):
             return 1
+        if buffer in self.staged(loop):
+            return 1
         step = sizes.split(self.offset(buffer, index), loop.axis.symbol)[0]
         return abs(step) if isinstance(step, int) and 0 < abs(step) <= WIDEST_SHUFFLE else _SCATTERED
 
@@ -173,4 +185,4 @@ def _is_plain_compress(stage: Stage, loop: Loop) -> bool:
     assert stage.selection
     (write, *others), rank = stage.writes, stage.selection.rank
     is_last = stage.selection.depth == len(stage.axes)
-    return is_last and not others and write.index == (rank.size,) and write.value.dtype.kind != "c"
+    return is_last and not others and write.index == (rank.size,)

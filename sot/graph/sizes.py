@@ -286,10 +286,10 @@ def nonnegative(dim: Dim, assume: Assume = None, depth: int = _PROOF_DEPTH) -> b
             return nonnegative(dim, None, depth) or assume(dim)
     symbol = max(unknown or dim.symbols, key=_serial)
     factor, rest = split(dim, symbol)
-    if nonnegative(factor, None, depth - 1):
-        bounds = symbol.lower
-    elif nonnegative(-factor, None, depth - 1):
-        bounds = symbol.upper
+    for attempt, sign in itertools.product((None, assume) if assume else (None,), (1, -1)):
+        if nonnegative(factor * sign, attempt, depth - 1):
+            bounds = symbol.lower if sign > 0 else symbol.upper
+            break
     else:
         return False
 

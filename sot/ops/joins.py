@@ -10,10 +10,10 @@ import numpy as np
 
 from sot.graph import sizes
 from sot.graph.builder import Inference
-from sot.graph.ir import Unsupported, Value
+from sot.graph.ir import Node, Unsupported, Value
 from sot.graph.types import Array, Scalar, Type
 from sot.ops import inference
-from sot.ops.families import Piecewise
+from sot.ops.families import Element, Elements, Index, Piecewise, Pointwise
 from sot.ops.spelling import spell, spell_tuple
 
 
@@ -58,6 +58,29 @@ class Concatenate(Piecewise, name="concatenate"):
 
     def joined_axis(self) -> int:
         return self.axis
+
+
+@dataclasses.dataclass(frozen=True)
+class Roll(Pointwise, name="roll"):
+    """Takes the array, then for each of `axes` a shift that lies between 0 and the extent."""
+
+    axes: tuple[int, ...]
+
+    def infer(self, facts: Inference, array: Value, *shifts: Value) -> Type:
+        source = array.array
+        for axis, shift in zip(self.axes, shifts, strict=True):
+            facts.require(shift.size, source.shape[axis] + 1)
+        facts.detail = tuple(shift.size for shift in shifts)
+        return Array.dense(source.dtype, source.shape, inference.order_like(source, "K"))
+
+    def python(self, names: Any, array: str, *shifts: str) -> str:
+        return spell(names, np.roll, [array, spell_tuple(shifts), repr(self.axes)])
+
+    def element(self, node: Node, e: Elements, index: Index) -> Element:
+        source, place = node.operands[0], list(index)
+        for axis, shift in zip(self.axes, node.detail, strict=True):
+            place[axis] = sizes.wrap(place[axis] - shift, source.array.shape[axis])
+        return e.read(source, tuple(place), source.array.dtype)
 
 
 @dataclasses.dataclass(frozen=True)

@@ -13,6 +13,8 @@ from sot.passes.dead_code import remove_dead_code
 from sot.passes.destinations import forward_destinations
 from sot.passes.expand_loops import expand_loops
 from sot.passes.fields import hoist_fields
+from sot.passes.grids import nest_grids
+from sot.passes.in_place import update_in_place
 from sot.passes.invariants import hoist_invariants
 from sot.passes.jamming.legality import Arguments
 from sot.passes.kernels import outline_kernels
@@ -44,7 +46,9 @@ PASSES: dict[str, Callable[[Block, Settings], None]] = {
     "list_masks": lambda graph, settings: list_masks(graph) if settings.support else None,
     "forward_destinations": lambda graph, settings: forward_destinations(graph),
     "remove_dead_code": lambda graph, settings: remove_dead_code(graph),
+    "nest_grids": lambda graph, settings: nest_grids(graph),
     "hoist_invariants": lambda graph, settings: hoist_invariants(graph),
+    "update_in_place": lambda graph, settings: update_in_place(graph, settings.support) if settings.support else None,
     "expand_loops": lambda graph, settings: expand_loops(graph, settings.factors, settings.arguments),
     "outline_kernels": lambda graph, settings: outline_kernels(graph, settings.support) if settings.support else None,
     "reuse_buffers": lambda graph, settings: reuse_buffers(graph),

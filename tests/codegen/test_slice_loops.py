@@ -118,3 +118,43 @@ def test_shifts_along_either_axis_and_both_ways():
         a[1:-1] += a[2:] - a[:-2]
 
     assert "vectors" in remarks_after_checking(shift, RNG.random((300, 411)))
+
+
+def test_taps_add_up_in_order():
+    def correlate(image, kernel):
+        out = np.zeros((len(image) - 6, image.shape[1] - 4))
+        for dy, dx in np.ndindex(7, 5):
+            out += kernel[dy, dx] * image[dy : dy + len(out), dx : dx + out.shape[1]]
+        return out
+
+    assert HELD in remarks_after_checking(correlate, RNG.random((90, 133)), RNG.random((7, 5)))
+
+
+def escape(c, limit):
+    z, last = np.zeros_like(c), np.zeros(c.shape, np.int64)
+    for n in range(limit):
+        inside = z * z < 4
+        last[inside] = n
+        z[inside] = z[inside] ** 2 + c[inside]
+    return z, last
+
+
+def test_lanes_that_have_settled_stop_early():
+    c = np.linspace(-3, 1, 5001)
+    assert HELD in remarks_after_checking(escape, c, 300, then=[(c, 1), (c, 0)])
+
+
+def test_a_mask_that_follows_the_counter_never_settles():
+    def late(a, start):
+        for n in range(40):
+            a[start < n] += 1
+
+    assert "native loop" in remarks_after_checking(late, np.zeros(5000), np.repeat([30, 0], 2500))
+
+
+def test_a_broadcast_row_and_column_are_read_before_they_change():
+    def paths(d):
+        for k in range(len(d)):
+            d[:] = np.minimum(d, d[:, k, None] + d[k] - 1)
+
+    assert "vectors" in remarks_after_checking(paths, whole_numbers(60, 60, dtype=np.int64))

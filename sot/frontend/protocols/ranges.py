@@ -79,15 +79,16 @@ def grid_length(t: Trace, grid: GridVariable) -> Variable:
 
 
 def grid_item(t: Trace, grid: GridVariable, index: Variable) -> Variable:
+    extents, positions = [_length(t, numbers) for numbers in grid.fields], [index]
+    for extent in extents[:0:-1]:
+        remainder = t.compute(operator.mod, positions[0], extent)
+        positions[:1] = t.compute(operator.floordiv, positions[0], extent), remainder
     coordinates = []
-    for depth, numbers in reversed(list(enumerate(grid.fields))):
-        extent, position = _length(t, numbers), index
-        if depth:
-            position, index = t.compute(operator.mod, index, extent), t.compute(operator.floordiv, index, extent)
+    for numbers, extent, position in zip(grid.fields, extents, positions, strict=True):
         if isinstance(position, GraphVariable) and sizes.example_of(position.value.size) is None:
             position = t.wrap(t.builder.emit(Within(), position.value, t.number(extent)))
         coordinates.append(item_of(t, numbers, position))
-    return TupleVariable(reversed(coordinates))
+    return TupleVariable(coordinates)
 
 
 models(range.index, range.count, family=True)(fold_values)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from sot.ops.elementwise import Fill
-from sot.ops.joins import Concatenate
+from sot.ops.joins import Concatenate, Roll
 from sot.ops.rules.arguments import (
     WHOLE,
     along,
@@ -95,7 +95,7 @@ def join_subscript(g: Stage, joiner: Any, key: Any) -> Any:
 
 
 def _rotation(g: Stage, shift: Any, extent: Any) -> Any:
-    """`shift % extent`, as a plain sum where it can be, so that the slices it bounds stay simple."""
+    """`shift % extent`, as a plain sum where it can be, so that indices stay simple."""
     need(g.proves(extent - 1))
     if g.proves(shift) and g.proves(extent - shift):
         return shift
@@ -110,16 +110,8 @@ def roll(g: Stage, a: Any, shift: Any, axis: Any = None) -> Any:
         return roll(g, a.ravel(), shift).reshape(a.shape)
     axes, shifts = axes_of(g, axis, a.ndim), integers(g, shift)
     need(len(shifts) in (1, len(axes)))
-    moves = [[(WHOLE, WHOLE)] for _ in range(a.ndim)]
-    for d, wanted in zip(axes, itertools.cycle(shifts), strict=False):
-        extent = a.shape[d]
-        by = _rotation(g, wanted, extent)
-        if g.size(by) != 0:
-            moves[d] = [(slice(by, None), slice(None, extent - by)), (slice(None, by), slice(extent - by, None))]
-    result = np.empty_like(a)
-    for corner in itertools.product(*moves):
-        result[(*(target for target, _ in corner), ...)] = a[(*(source for _, source in corner), ...)]
-    return result
+    turns = [_rotation(g, wanted, a.shape[d]) for d, wanted in zip(axes, itertools.cycle(shifts), strict=False)]
+    return g.emit(Roll(tuple(axes)), a, *turns)
 
 
 @rule_for_each({np.fft.fftshift: 1, np.fft.ifftshift: -1})

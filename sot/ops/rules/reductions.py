@@ -62,8 +62,9 @@ def truth(ufunc: np.ufunc, g: Stage, a: Any, axis: Any = None, **options: Any) -
 def locate(ufunc: np.ufunc, g: Stage, a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
     a, keepdims = array(g, a), flag(g, keepdims)
     axis = None if axis is None else axis_of(g, axis, a.ndim)
-    # Seeded, so that it is Locate that objects to an empty array.
-    found = g.emit(Reduce(ufunc, axes_of(g, axis, a.ndim), keepdims, a.dtype, seeded=True), a)
+    axes = axes_of(g, axis, a.ndim)
+    may_be_empty = not all(g.proves(a.shape[d] - 1) for d in axes)  # Then it is for Locate to object.
+    found = g.emit(Reduce(ufunc, axes, keepdims, a.dtype if may_be_empty else None, seeded=may_be_empty), a)
     return g.emit(Locate("argmax" if ufunc is np.maximum else "argmin", axis, keepdims), a, found)
 
 

@@ -1,0 +1,117 @@
+"""The body of a user's loop as one plan, so that its iterations can be interleaved with the loops over elements."""
+
+from __future__ import annotations
+
+import dataclasses
+
+import numpy as np
+
+from sot.codegen import flags, products, scalars, statements
+from sot.codegen.context import Context
+from sot.codegen.expressions import Expr, Write
+from sot.codegen.fusion import Plan
+from sot.codegen.stages import Axis
+from sot.codegen.vectors import distinct
+from sot.graph import control, sizes
+from sot.graph.alias import Aliases
+from sot.graph.control import For
+from sot.graph.ir import Constant, Effect, Node, Value
+from sot.graph.sizes import Dim, Symbol
+from sot.graph.types import Array, shape_of
+from sot.ops.families import Checked, Pointwise, Reduction, Update, View
+from sot.ops.reductions import Contract
+from sot.ops.scalars import Apply, Extent
+from sot.ops.views import Load, Store
+
+
+@dataclasses.dataclass
+class Body:
+    """`inner` are the loops, if any, between the loop and its array operations."""
+
+    plan: Plan
+    counter: Symbol
+    inner: tuple[Axis, ...]
+
+    @property
+    def counters(self) -> set[Symbol]:
+        return {self.counter, *(axis.symbol for axis in self.inner)}
+
+
+def plan(b: Context, loop: Node, aliases: Aliases, is_independent: bool) -> Body | None:
+    """If a loop only computes arrays and stores them, and needs nothing from inside itself but its counters."""
+    loops, nodes = [loop], loop.regions[0].nodes[:-1]
+    while nodes and isinstance(nodes[-1].op, For) and not any(map(_is_array_work, nodes[:-1])):
+        loops.append(nodes[-1])
+        nodes = [*nodes[:-1], *nodes[-1].regions[0].nodes[:-1]]
+    if any(not isinstance(x.op, For) or x.results or control.stops_early(x) for x in loops):
+        return None
+    inner = tuple(Axis(control.counter(x), x.operands[0].size) for x in loops[1:])
+    run = [node for node in nodes if not _is_addressing(node)]
+    if not any(isinstance(node.op, Update | Reduction) for node in run) or any(node.checks for node in nodes):
+        return None
+    if not all(_can_be_staged(node, loop, is_independent) for node in run):
+        return None
+    numbers = {result for node in run for result in node.results if not shape_of(result.type)}
+    counted = {x for node in run for x in _values_read(node) if _is_unknown(b, x) and x not in numbers}
+    if not all(_fits_any_use(x, run) for x in counted):
+        return None
+    body = Body(Plan(run, set(), aliases, numbers, counted), control.counter(loop), inner)
+    axes = [*inner, *(axis for stage in body.plan.stager.stages for axis in stage.axes)]
+    warns = any(x.node and x.node.effects & Effect.WARNS and not isinstance(x.op, Reduction) for x in numbers)
+    if warns and not all(sizes.nonnegative(axis.extent - 1) for axis in axes):  # It must warn even for no elements.
+        return None
+    return body if all(b.is_bound(axis.extent) for axis in axes) and _needs_only_counters(b, body) else None
+
+
+def _values_read(node: Node) -> list[Value]:
+    return node.operands[: 1 if isinstance(node.op, Load) else 2 if isinstance(node.op, Store) else None]
+
+
+def _is_unknown(b: Context, value: Value) -> bool:
+    return not (isinstance(value, Constant) or isinstance(value.type, Array) or value in b.known)
+
+
+def _fits_any_use(value: Value, run: list[Node]) -> bool:
+    """Whether a value is a size, such as the counter, that no user converts to a type too narrow for it."""
+    if getattr(value.type, "size", None) is None:
+        return False
+    users = [node for node in run if value in _values_read(node)]
+    dtypes = {x.type.dtype for node in users for x in (*node.operands, *node.results) if isinstance(x.type, Array)}
+    return all(dtype in (np.int64, np.float64, np.complex128) or _holds(dtype, value.size) for dtype in dtypes)
+
+
+def _holds(dtype: np.dtype, size: Dim) -> bool:
+    return dtype.kind in "iu" and sizes.within(size, np.iinfo(dtype).min, np.iinfo(dtype).max)
+
+
+def _is_addressing(node: Node) -> bool:
+    is_size = isinstance(node.op, Apply | Extent) and node.result.classes == (int,)
+    return (is_size or isinstance(node.op, View)) and not node.effects
+
+
+def _is_array_work(node: Node) -> bool:
+    return not _is_addressing(node) and not isinstance(node.op, Apply | Load)
+
+
+def _can_be_staged(node: Node, loop: Node, may_reduce: bool) -> bool:
+    if node.on_error or (node.position and loop.position and node.position.errstate != loop.position.errstate):
+        return False
+    if isinstance(node.op, Apply):
+        return scalars.plain_loop(node) is not None
+    if isinstance(node.op, Store):
+        return statements.is_plain_store(node)
+    if isinstance(node.op, Reduction):
+        return (
+            may_reduce and not flags.is_silent(node) and (not isinstance(node.op, Contract) or products.is_fused(node))
+        )
+    return isinstance(node.op, Load | Pointwise | Update) and not isinstance(node.op, Checked)
+
+
+def _needs_only_counters(b: Context, body: Body) -> bool:
+    stager = body.plan.stager
+    owners: list[Expr | Write] = [
+        *distinct(stager.stages),
+        *(write for stage in stager.stages for write in stage.writes),
+    ]
+    symbols = set().union(*(owner.symbols for owner in owners)) - body.counters - stager.varying
+    return b.known.keys() >= symbols | (body.plan.touching.keys() - set(stager.buffers))

@@ -1,0 +1,97 @@
+"""Writes a whole plan: gives its arrays their memory, and shares its nests out among threads."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from sot.codegen import chunks, memory, numbers, skewing
+from sot.codegen.context import Context
+from sot.codegen.expressions import Expr, Write
+from sot.codegen.fusion import Item, Loop, Plan, stages_of
+from sot.codegen.llvm import Reg
+from sot.codegen.nests import NestWriter
+from sot.codegen.pipelines import PipelineWriter
+from sot.codegen.sinking import Sunk
+from sot.codegen.skewing import Pipeline
+from sot.codegen.storage import Storage
+from sot.graph import sizes
+from sot.graph.ir import Value
+
+
+def convert_operands(b: Context, plan: Plan) -> None:
+    """A conversion may fail, so it comes before anything is written."""
+    for x in plan.stager.operands:
+        b.known[x] = numbers.convert(b, b.known[x.subject], x.dtype, x.subject.type.classes)
+    for stage in plan.stager.stages:
+        owners: list[Expr | Write] = [*stage.expressions, *stage.writes]
+        for extent in {extent: None for owner in owners for *_, extent in owner.subscripts}:
+            if not sizes.nonnegative(extent - 1):  # An empty axis has no element to clamp an index to.
+                b.fail_if(b.size(extent).eq(0))
+
+
+def write(b: Context, plan: Plan, storage: Storage, live: Sequence[Value], tile: tuple[Reg, Reg] | None) -> None:
+    """With `tile`, the outermost loops cover only that part of their axis."""
+    convert_operands(b, plan)
+    parts = plan.items if b.activation.is_task else skewing.grouped(b, plan)
+    stages = {part: part.stages if isinstance(part, Pipeline) else stages_of(part) for part in parts}
+    roots = {part: dict.fromkeys(x.root for stage in stages[part] for x in stage.accesses) for part in parts}
+    whole = [buffer for buffer in plan.stager.buffers if buffer not in plan.shrunk]
+    last = {root: part for part in parts for root in roots[part]}
+    for buffer in whole:
+        if buffer not in last:
+            storage.allocate(buffer, live)
+    for part in parts:
+        for root in roots[part]:
+            if root in whole and root not in b.known:
+                storage.allocate(root, live)
+        if isinstance(part, Pipeline):
+            PipelineWriter(b, plan, storage, part).write()
+        else:
+            write_nest(b, plan, storage, part, tile)
+        for stage in stages[part]:
+            if stage.is_check:
+                b.fail_if(memory.load(b, b.known[stage.writes[0].buffer], ()))
+        for root in roots[part]:
+            if last[root] is part and root in whole and root not in plan.needed:
+                storage.release(root)
+
+
+def write_nest(
+    b: Context, plan: Plan, storage: Storage, item: Item, tile: tuple[Reg, Reg] | None, sunk: Sunk | None = None
+) -> None:
+    with b.scope():
+        nest = NestWriter(b, plan, storage, item, bool(tile), sunk)
+        _write_loop(nest, item, tile) if isinstance(item, Loop) else nest.write()
+
+
+def _write_loop(nest: NestWriter, item: Loop, tile: tuple[Reg, Reg] | None) -> None:
+    b = nest.b
+    work = nest.work()
+    is_fixed = work.constant is not None
+    is_small = nest.cost < chunks.LEAST_WORK * (2 if is_fixed else 1 / 8 if b.loop_depth else 0)
+    is_threaded = not (item.is_ordered or item.direction or b.activation.is_task or is_small)
+    nest.remark(", threaded when large" * is_threaded)
+    if is_threaded:
+        _threaded(nest, item, work)
+    else:
+        with nest.prepared():
+            nest.write(tile)
+    b.charge(work)
+
+
+def _threaded(nest: NestWriter, loop: Loop, work: Reg) -> None:
+    b = nest.b
+    trips, multiple, totals = b.size(loop.axis.extent), nest.counts.get(loop, 1), loop.totals
+    most = chunks.most_for(totals)
+    count = chunks.count(b, work, trips / multiple, most)
+    partials = [chunks.Partials(b, nest.storage, buffer, combiner, most) for buffer, combiner in totals.items()]
+
+    def task(chunk: Reg) -> None:
+        for partial in partials:
+            partial.start(chunk)
+        with nest.prepared():
+            nest.write(chunks.bounds(b, chunk, count, trips, multiple))
+
+    b.share_out(count, work, task)
+    for partial in partials:
+        partial.gather(count)

@@ -1,0 +1,83 @@
+"""Arrays whose last axes are short: flattened, staged in registers, selected from, and walked by window loops."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+from tests.codegen.support import remarks_after_checking, whole_numbers
+
+RNG = np.random.default_rng(0)
+ABSORBED = "part of the loop nest"
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64, np.int64, np.complex128])
+@pytest.mark.parametrize("width", [7, 8, 9, 13, 16])
+def test_rows_are_read_and_written_whole(dtype, width):
+    def normalise(x, out):
+        x -= x.sum(axis=1, keepdims=True)
+        out[:, 1:] = x[:, :-1] * (x * x).sum(axis=1, keepdims=True)
+        return x + out.sum(axis=1, keepdims=True)
+
+    first, *later = [
+        (whole_numbers(n, width, dtype=dtype), whole_numbers(n, width, dtype=dtype)) for n in (1003, 33, 64)
+    ]
+    assert "vectors" in remarks_after_checking(normalise, *first, then=later)
+
+
+def test_stacks_of_tiny_complex_matrices():
+    u = whole_numbers(203, 3, 3) + 1j * whole_numbers(203, 3, 3)[::-1]
+    assert "vectors" in remarks_after_checking(lambda u: u @ u @ u.conj().transpose(0, 2, 1) + 1, u)
+
+
+def test_dense_axes_are_one_loop_and_others_are_not():
+    def mix(a, b, row):
+        a += b * 2
+        return a.argmax(), a[a > 1], (a * row).max(axis=0), a[:, 1:] - b[:, 1:]
+
+    assert "vectors" in remarks_after_checking(mix, *RNG.random((2, 301, 37, 5)), RNG.random(5))
+
+
+@pytest.mark.parametrize("share", [0, 0.03, 0.9, 1])
+def test_selecting_rows_and_complex_numbers(share):
+    def pick(points, z, mask):
+        points[mask] = points[mask][::-1]
+        return points[mask], z[mask]
+
+    z = (RNG.random(1001) + 1j).astype(np.complex64)
+    assert "fused" in remarks_after_checking(pick, RNG.random((1001, 10)), z, RNG.random(1001) < share)
+
+
+@pytest.mark.parametrize("points", [np.ndindex, lambda *shape: itertools.product(*map(range, shape))])
+def test_a_window_loop_goes_inside_the_images(points):
+    def pool(x, stride):
+        rows, columns = ((n - 3) // stride + 1 for n in x.shape[2:])
+        out = np.empty((*x.shape[:2], rows, columns))
+        for r, c in points(rows, columns):
+            out[:, :, r, c] = x[:, :, r * stride : r * stride + 3, c * stride : c * stride + 3].max(axis=(2, 3)) + r
+        return out
+
+    x = RNG.random((6, 7, 41, 53))
+    assert ABSORBED in remarks_after_checking(pool, x, 2, then=[(x, 1), (x, 5)])
+
+
+def test_a_sum_for_each_pixel_starts_afresh():
+    def correlate(image, kernel):
+        out = np.zeros((len(image) - 4, image.shape[1] - 4))
+        for i in range(len(out)):
+            for j in range(out.shape[1]):
+                out[i, j] = np.sum(image[i : i + 5, j : j + 5] * kernel)
+        return out
+
+    assert ABSORBED in remarks_after_checking(correlate, whole_numbers(70, 83), whole_numbers(5, 5))
+
+
+def test_a_grid_carries_values_through_three_loops():
+    def visit(a):
+        total = 0.0
+        for i, j, k in np.ndindex(a.shape):
+            total = total * 0.5 + a[i, j, k] + i - k
+            a[i, j, k] = total
+        return total
+
+    assert "native loop" in remarks_after_checking(visit, RNG.random((40, 35, 37)))
