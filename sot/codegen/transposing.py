@@ -26,6 +26,7 @@ from sot.graph.types import Array
 from sot.ops import accesses
 from sot.ops.families import Checked, View
 from sot.ops.scalars import Extent, Same
+from sot.ops.selection import Scatter
 from sot.ops.views import Load, Reinterpretation, Store
 
 _KINDS = {4: F32, 8: F64}  # Moving a float changes no bit, whatever the dtype is.
@@ -98,7 +99,7 @@ def _count_accesses(loop: Node) -> dict[Value, collections.Counter[str]]:
     for node, weight in estimates.weighted([loop]):
         for operand in dict.fromkeys(x for x in node.operands if isinstance(x.type, Array)):
             count, array = counts[accesses.root_of(operand)], operand.array
-            if isinstance(node.op, Reinterpretation | Yield | Loop | Same):
+            if isinstance(node.op, Reinterpretation | Yield | Loop | Same | Scatter):
                 count["other"] += 1
             elif isinstance(node.op, Store):
                 count["stores"] += weight
