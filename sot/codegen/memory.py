@@ -9,13 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from sot.codegen import elements
-from sot.codegen.context import Context, NotParallel
+from sot.codegen.context import Context, Lanes, NotParallel
 from sot.codegen.elements import Complex, Element
 from sot.codegen.llvm import I1, I8, I16, I64, Reg
 from sot.graph import sizes
 from sot.graph.sizes import Derived, Dim, Symbol
 
 _SMALLEST_REGISTER = 16  # In bytes.
+_MOST_REPEATS = 4
 WIDEST_SHUFFLE = 6  # Elements up to this far apart are loaded together and shuffled.
 
 
@@ -171,8 +172,38 @@ def _is_shuffled(b: Context, step: Dim, mask: Reg | None) -> bool:
     return isinstance(step, int) and 0 < step <= widest and (b.target.vector_bytes > 16 or not mask)
 
 
+def _load_repeated(b: Context, block: Block, offset: Dim) -> Element | None:
+    """If a few lanes in a row read each element, as at `i // 2`: load each once, and spread them out."""
+    lanes, symbol = b.lanes, b.lanes.symbol
+    varying = [x for x in sizes.symbols_of(offset) if symbol in sizes.free_symbols(x.size)]
+    if len(varying) != 1 or not isinstance(quotient := varying[0], Derived) or quotient.function != "floordiv":
+        return None
+    (dividend, times), (step, rest) = quotient.operands, sizes.split(offset, quotient)
+    if not (symbol and dividend == symbol.size and isinstance(times, int) and times <= _MOST_REPEATS):
+        return None
+    if not isinstance(step, int) or not _is_shuffled(b, step, b.true()) or lanes.mask or b.size(rest).lanes > 1:
+        return None
+    start, count = b.known[symbol], lanes.count
+    first = b.binary("udiv", start, times)
+    phase = b.resize(start - first * times, I16)
+    needed = b.binary("udiv", phase + (lanes.live_count or count) + (times - 1), times)
+    live = b.compare("ult", b.vector(range(count), I16), needed)
+    with b.changed(lanes=Lanes(count, None, live, live_count=needed)):
+        distinct = _load_spaced(b, block, pointer(b, block, b.size(rest) + first * step), step)
+
+    def spread(part: Reg) -> Reg:
+        result, *shifted = (b.shuffle(part, None, [(at + by) // times for at in range(count)]) for by in range(times))
+        for by, other in enumerate(shifted, 1):
+            result = b.select(phase.eq(by), other, result)
+        return b.select(lanes.live, result, b.shuffle(part, None, [0] * count)) if lanes.live else result
+
+    return elements.each(spread, distinct)
+
+
 def load(b: Context, block: Block, index: Sequence[Dim]) -> Element:
     dtype, lanes, kind = block.dtype, b.lanes, elements.memory_kind(block.dtype)
+    if lanes.count > 1 and block.per_place == 1 and (repeated := _load_repeated(b, block, block.offset(index))):
+        return repeated
     first, step = b.linear(block.offset(index))
     if block.per_place > 1:
         return load_packed(b, dtype, pointer(b, block, first * block.per_place), lanes.count)

@@ -84,6 +84,28 @@ class Roll(Pointwise, name="roll"):
 
 
 @dataclasses.dataclass(frozen=True)
+class Repeat(Pointwise, name="repeat"):
+    """`np.repeat`, a fixed number of times."""
+
+    times: int
+    axis: int
+
+    def infer(self, facts: Inference, array: Value) -> Type:
+        source = array.array
+        return Array.dense(source.dtype, [n * self.times if d == self.axis else n for d, n in enumerate(source.shape)])
+
+    def python(self, names: Any, array: str) -> str:
+        return f"{array}.repeat({self.times}, {self.axis})"
+
+    def element(self, node: Node, e: Elements, index: Index) -> Element:
+        place = tuple(sizes.floordiv(at, self.times) if d == self.axis else at for d, at in enumerate(index))
+        return e.read(node.operands[0], place, node.result.array.dtype)
+
+    def reads_once(self, node: Node, operand: Value) -> bool:
+        return isinstance(operand.op, Repeat)  # It does not, but reading that again costs no more than a load.
+
+
+@dataclasses.dataclass(frozen=True)
 class Vector(Piecewise, name="array"):
     """`np.array` of a flat list of scalars."""
 

@@ -135,6 +135,31 @@ def test_elements_are_repeated_by_their_counts(whole, attempt):
 
 
 @differential(needs_kernel=True)
+def test_a_few_repeats_fuse(whole):
+    def enlarged(times):
+        @whole
+        def f(x, out):
+            large = x.repeat(times, 0).repeat(times, 1)
+            out[:, 1 : large.shape[1] + 1] = large
+            x[...] = x.repeat(times, 1)[:, 1 : x.shape[1] + 1]
+            return large[::-1, ::-1] == large, x[:, ::2].repeat(times, 1), x, out
+
+        return f
+
+    def case(shape, dtype, times):
+        x = np.random.default_rng(0).integers(0, 3, shape).astype(dtype)
+        return enlarged(times)(x, np.zeros((shape[0] * times, shape[1] * times + 1, *shape[2:]), dtype))
+
+    shapes = [((9, 1031), "f8", 2), ((40, 67, 3), "f4", 2), ((9, 701), "u1", 3), ((30, 99, 2), "?", 4)]
+    return [case(*shape) for shape in [*shapes, ((9, 301), "c16", 3), ((9, 0), "f8", 2), ((3000, 2), "i8", 3)]]
+
+
+@differential(needs_kernel=True)
+def test_repeats_do_not_warn_of_lanes_past_their_end(whole):
+    return [whole(lambda x, y: y / (x.repeat(3) - y))(np.arange(n) * 3.0, np.arange(3.0 * n) - 3) for n in LENGTHS]
+
+
+@differential(needs_kernel=True)
 def test_medians_of_few_elements(whole):
     def median_of(count):
         return whole(lambda x: np.median(np.lib.stride_tricks.sliding_window_view(x, count), axis=-1))

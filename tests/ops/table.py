@@ -173,6 +173,7 @@ LAYOUT = rows("""
     np.pad(m, ((0, 1), (k, 0)))
     np.repeat(a, n, anyaxis)
     stack concatenate: np.$([np.broadcast_to(v, m.shape), m.copy(), m], axis)
+    1 2 3: np.repeat(a, $, anyaxis)
     v.repeat(counts)
     np.repeat(a.T, counts, 0)
     np.tile(a, (n % 4, 2))

@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from sot.ops import inference
 from sot.ops.elementwise import Fill
-from sot.ops.joins import Concatenate, Roll
+from sot.ops.joins import Concatenate, Repeat, Roll
 from sot.ops.rules.arguments import (
     WHOLE,
     along,
@@ -28,6 +29,8 @@ from sot.ops.rules.segments import repeat_each
 from sot.ops.rules.views import as_vector, with_rank
 from sot.ops.symbolic import Stage, is_array, rule, rule_for_each
 from sot.ops.views import Unflatten
+
+_FEW_REPEATS = 4
 
 
 def _pieces(g: Stage, arrays: Any) -> list[Any]:
@@ -136,6 +139,8 @@ def repeat(g: Stage, a: Any, repeats: Any, axis: Any = None) -> Any:
         return repeat_each(g, a, repeats)
     repeats = integer(g, repeats)
     need(g.proves(repeats - 1))
+    if type(repeats) is int and repeats <= _FEW_REPEATS and inference.is_numeric(a.dtype):
+        return g.emit(Repeat(repeats, axis), a)
     before, n, after = a.shape[:axis], a.shape[axis], a.shape[axis + 1 :]
     return _stretched(g, a[along(axis + 1, None)], [*before, n, repeats, *after], [*before, n * repeats, *after])
 
