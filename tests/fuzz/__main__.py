@@ -1,6 +1,7 @@
 """`python -m tests.fuzz` checks generated programs, and prints each that fails, shrunk."""
 
 import argparse
+import collections
 import dataclasses
 import gc
 import os
@@ -39,6 +40,7 @@ def main():
         check(generate(seed))
     gc.freeze()  # Or each child would copy the whole heap when it collects.
     checked = failed = unbroken = whole = 0
+    reached = collections.Counter()
     while checked < options.count and time.monotonic() < deadline:
         case = generate(options.seed + checked)
         verdict = check_apart(case)
@@ -48,8 +50,10 @@ def main():
         elif "graph_break" not in case.source:
             unbroken, whole = unbroken + 1, whole + verdict.is_whole
         checked += 1
+        reached.update(verdict.reached)
     print(f"{checked} programs from seed {options.seed}: {failed} failed")
     print(f"{whole} captured whole, of {unbroken} that passed and have no planted break")
+    print("programs that reached", ", ".join(f"{name}: {count}" for name, count in reached.most_common()))
     return bool(failed)
 
 

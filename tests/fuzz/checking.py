@@ -12,15 +12,26 @@ from typing import NamedTuple
 import numpy as np
 
 import sot
+from sot.tracing import compiler_of
 from tests.cases.comparison import assert_same
+from tests.fuzz.inputs import FIELDS
 
 _SECONDS = 20
+_REMARKS = {
+    "loops in lanes": "a native loop, in vectors",
+    "threads": "threaded",
+    "tiling": "one slab",
+    "updates held in registers": "updates in registers",
+    "transposed copies": "transposed copy",
+    "matrix products": "matrix product",
+}
 
 
 class Verdict(NamedTuple):
     fault: str = ""  # What kind of thing went wrong, if any. Shrinking keeps this the same.
     detail: str = ""
     is_whole: bool = False
+    reached: frozenset[str] = frozenset()  # Of `_REMARKS`, and side exits.
 
 
 def check(case):
@@ -35,7 +46,13 @@ def check(case):
                     assert_same(got[aspect], want[aspect], aspect)
                 except AssertionError as error:
                     return Verdict(f"{backend}: {aspect}", f"call {at}: {error}"[:900])
-    return Verdict(is_whole=not sot.stats(traced).breaks)
+    return Verdict(is_whole=not sot.stats(traced).breaks, reached=_reached(compiler_of(traced).kernels))
+
+
+def _reached(kernels):
+    remarks = " ".join(text for kernel in kernels for _, text in kernel.report)
+    exits = ["side exits"] * any(kernel.side_exits for kernel in kernels)
+    return frozenset([*exits, *(name for name, words in _REMARKS.items() if words in remarks)])
 
 
 def _observe(function, call):
@@ -47,11 +64,11 @@ def _observe(function, call):
                 result = function(*arguments.values())
         except Exception as error:
             raised = f"{type(error).__name__}: {error}"
-    box = arguments.pop("box")
+    box, records = arguments.pop("box"), arguments.pop("records")
     return {
         "fallback": "".join(str(x.message) for x in caught if x.category is sot.CompileWarning),
         "exception": raised,
-        "values": {"result": result, "box": vars(box), **arguments},
+        "values": {"result": result, "box": vars(box), "records": [records[name] for name in FIELDS], **arguments},
         "output": printed.getvalue(),
         "warnings": sorted({x.category.__name__ for x in caught}),
     }

@@ -10,7 +10,8 @@ from tests.fuzz.fences import fenced
 # Each array parameter, with a letter for each of its extents.
 AXES = {"a": "nm", "b": "nm", "c": "mk", "t": "nmk", "u": "n", "w": "n", "v": "m", "r": "k", "p": "n", "q": "m"}
 INDEXED = {"p": "m", "q": "n"}  # These hold indices, into the axis named here.
-PARAMETERS = [*AXES, "s", "z", "box"]
+FIELDS = "ub"  # A program may take these from a packed structured array.
+PARAMETERS = [*AXES, "records", "s", "z", "box"]
 
 _DTYPES = {
     "b": ["?"],
@@ -19,7 +20,7 @@ _DTYPES = {
     "c": ["c16", "c8"],
 }
 _LAYOUTS = ["C"] * 6 + ["F", "F", "reversed", "stepped", "padded"]
-_RARE_LAYOUTS = ["unaligned", "read-only"]
+_RARE_LAYOUTS = ["unaligned", "field", "read-only"]
 _ALIASES = {  # What may be passed in place of an array.
     "a": ["t[..., 0]", "t[::-1, :, -1]"],
     "b": ["a", "a[::-1]", "a[:, ::-1]"],
@@ -31,6 +32,7 @@ _ALIASES = {  # What may be passed in place of an array.
 }
 _SMALL_EXTENTS = [1, 2, 3, 3, 4, 5, 7, 8, 9, 16, 17, 31, 32, 33, 37, 40]
 _LARGE_EXTENTS = [*_SMALL_EXTENTS, 63, 64, 65, 100, 129, 257, 700, 1500, 4099]
+_FLAT_EXTENTS = [3, 7, 24, 33, 37, 40, 47, 48, 53, 64, 65, 70, 96, 100, 121, 129, 200, 333, 1100]
 _MOST_ELEMENTS = 16_000  # Past 256 KiB NumPy reuses temporaries, which changes their memory order.
 _SPECIAL = [0.0, -0.0, np.inf, -np.inf, np.nan, 1e300, -1e30, 1e-310, 6e4]
 
@@ -51,10 +53,12 @@ class Call:
     aliases: dict[str, str]
     is_wild: bool  # Whether it has special values and indices out of range.
     errors: str = "warn"  # How NumPy treats division by zero and invalid values.
+    is_flat: bool = False  # Whether the array with three axes is left out.
 
     def arguments(self):
         rng = np.random.default_rng(self.seed)
         made = {name: self._array(name, rng) for name in AXES}
+        made["records"] = _packed({name: made[name] for name in FIELDS})
         if all(self.extents.values()):
             for name, view in self.aliases.items():
                 made[name] = eval(view, made.copy())
@@ -62,6 +66,7 @@ class Call:
 
     def _array(self, name, rng):
         shape, dtype = [self.extents[axis] for axis in AXES[name]], np.dtype(self.dtypes[name])
+        shape = [0, 0, 0] if self.is_flat and len(shape) == 3 else shape
         array = _laid_out(shape, dtype, self.layouts.get(name, "C"), at_end=rng.random() < 0.7)
         if name in INDEXED:
             limit = self.extents[INDEXED[name]]
@@ -87,6 +92,14 @@ class Call:
         return np.where(rare, rng.choice(np.array(special, values.dtype), shape), values)
 
 
+def _packed(fields):
+    dtype = [("flag", "u1"), *((name, array.dtype, array.shape[1:]) for name, array in fields.items())]
+    records = fenced([len(fields[FIELDS[0]])], dtype, at_end=True)
+    for name, array in fields.items():
+        records[name] = array
+    return records
+
+
 def _laid_out(shape, dtype, layout, at_end):
     *outer, last = shape
     match layout:
@@ -98,33 +111,38 @@ def _laid_out(shape, dtype, layout, at_end):
             return fenced([*outer, max(2 * last - 1, 0)], dtype, at_end)[..., ::2]
         case "unaligned":
             return fenced([math.prod(shape) * dtype.itemsize + 1], "u1", False)[1:].view(dtype).reshape(shape)
+        case "field":
+            return fenced(shape, [("flag", "u1"), ("value", dtype)], at_end)["value"]
         case "padded":
             return fenced([*outer, last + 3], dtype, at_end)[..., 3:]
     return fenced(shape, dtype, at_end)
 
 
-def random_kinds(rng):
+def random_kinds(rng, is_flat):
     """The kind of dtype of each array: b, i, f or c."""
-    pool = rng.choice(["f", "ffffi", "fffiib", "iiib", "ffffiibc"])
+    pool = "f" if is_flat else rng.choice(["f", "ffffi", "fffiib", "iiib", "ffffiibc"])
     return {name: "i" if name in INDEXED else rng.choice(pool) for name in AXES}
 
 
-def random_calls(rng, kinds, is_large):
+def random_calls(rng, kinds, is_large, is_flat):
     """A first call, one that should hit its guards, and one that may miss them."""
     usual = {kind: rng.choice(choices) for kind, choices in _DTYPES.items()}
     dtypes = {name: rng.choice([usual[kind]] * 2 + [rng.choice(_DTYPES[kind])]) for name, kind in kinds.items()}
     dtypes |= {name: rng.choice(["i8", "i8", "i4"]) for name in INDEXED}
     layouts = {name: rng.choice(_LAYOUTS) for name in AXES} if rng.random() < 0.5 else {}
-    first = Call(rng.randrange(1000), _extents(rng, is_large), dtypes, layouts, {}, rng.random() < 0.2)
+    first = Call(rng.randrange(1000), _extents(rng, is_large, is_flat), dtypes, layouts, {}, rng.random() < 0.2)
+    first = dataclasses.replace(first, is_flat=is_flat)
     views = {name: rng.choice(choices) for name, choices in _ALIASES.items()}
     aliases = {name: view for name, view in views.items() if kinds[name] == kinds[view[0]] and rng.random() < 0.8}
+    aliases = {name: view for name, view in aliases.items() if not (is_flat and view[0] == "t")}
     change = rng.choice(
         [
-            {"extents": _extents(rng, is_large)},
+            {"extents": _extents(rng, is_large, is_flat)},
             {"extents": {axis: extent + rng.randrange(9) * (extent > 32) for axis, extent in first.extents.items()}},
             {"extents": first.extents | {rng.choice("nmk"): rng.choice([0, 1])}},
             {"layouts": {name: rng.choice(_LAYOUTS) for name in AXES}},
             {"layouts": layouts | dict.fromkeys(rng.sample("abctuwvr", 4), rng.choice(_RARE_LAYOUTS))},
+            {"dtypes": dtypes | {name: rng.choice(_DTYPES[kinds[name]]) for name in rng.sample("abctuwvr", 3)}},
             {"errors": rng.choice(["raise", "ignore"]), "is_wild": True},
             {"aliases": aliases},
             {"aliases": aliases},
@@ -132,10 +150,19 @@ def random_calls(rng, kinds, is_large):
     )
     second = dataclasses.replace(first, seed=first.seed + 1, is_wild=rng.random() < 0.7)
     third = dataclasses.replace(first, seed=first.seed + 2, **change)
-    return [first, second, third] if math.prod(third.extents.values()) <= _MOST_ELEMENTS else [first, second]
+    return [first, second, third] if _largest(third.extents, is_flat) <= _MOST_ELEMENTS else [first, second]
 
 
-def _extents(rng, is_large):
+def _largest(extents, is_flat):
+    n, m, k = extents.values()
+    return max(n * m, m * k, n * k) if is_flat else n * m * k
+
+
+def _extents(rng, is_large, is_flat):
+    while is_flat:
+        extents = {axis: rng.choice(_FLAT_EXTENTS) for axis in "nmk"}
+        if 1500 <= _largest(extents, is_flat) <= _MOST_ELEMENTS:
+            return extents
     while True:
         n, m = (rng.choice(_LARGE_EXTENTS if is_large else _SMALL_EXTENTS) for _ in range(2))
         extents = {"n": n, "m": n if rng.random() < 0.15 else m, "k": rng.choice([1, 2, 3, 3, 4, 5, 9, 35])}

@@ -6,6 +6,7 @@ import random
 from tests.fuzz import inputs
 from tests.fuzz.expressions import Dim, Expressions, Variable, widest
 from tests.fuzz.inputs import AXES, INDEXED, PARAMETERS
+from tests.fuzz.motifs import Motifs, indented
 
 PRELUDE = """
 import math
@@ -41,22 +42,14 @@ class Case:
 
 def generate(seed):
     rng = random.Random(seed)
-    kinds, is_large = inputs.random_kinds(rng), rng.random() < 0.4
+    is_flat, is_large = rng.random() < 0.3, rng.random() < 0.4
+    kinds = inputs.random_kinds(rng, is_flat)
     variables = [Variable(name, tuple(map(Dim, axes)), kinds[name], name not in INDEXED) for name, axes in AXES.items()]
-    writer = _Statements(rng, variables, is_large)
-    body = [
-        "n, m, k = t.shape",
-        *writer.start(),
-        *writer.statements(rng.randint(1, 2 if writer.is_plain else 5)),
-        writer.result(),
-    ]
-    source = "\n".join([f"def f({', '.join(PARAMETERS)}):", *_indented(body)])
+    body = (Motifs(rng, variables) if is_flat else _Statements(rng, variables, is_large)).body()
+    fields = [f"{name} = records['{name}']" for name in inputs.FIELDS] if rng.random() < 0.12 else []
+    source = "\n".join([f"def f({', '.join(PARAMETERS)}):", *indented(fields + body)])
     expand = rng.choice([None] * 6 + [(), (2, 3), (3, 2, 2)])
-    return Case(source, inputs.random_calls(rng, kinds, is_large), expand)
-
-
-def _indented(lines):
-    return [f"    {line}" for line in lines]
+    return Case(source, inputs.random_calls(rng, kinds, is_large, is_flat), expand)
 
 
 class _Statements(Expressions):
@@ -65,6 +58,10 @@ class _Statements(Expressions):
         self.names = self.depth = 0
         self.output, self.output_shape = None, ()  # Within `nest`, the one place that is written.
         self.scalar_share = rng.choice([0, 1] if self.is_plain else [0.1, 0.5, 0.9])
+
+    def body(self):
+        count = self.rng.randint(1, 2 if self.is_plain else 5)
+        return ["n, m, k = t.shape", *self.start(), *self.statements(count), self.result()]
 
     def fresh(self, prefix):
         self.names += 1
@@ -90,7 +87,7 @@ class _Statements(Expressions):
         body = self.statements(self.rng.randint(1, 2 if self.is_plain else most))
         self.depth -= 1
         del self.variables[known:]
-        return [header, *_indented(body)]
+        return [header, *indented(body)]
 
     def statement(self):
         if self.is_plain:
@@ -134,7 +131,7 @@ class _Statements(Expressions):
             counter = self.rng.choice(self.counters)[0]
             lines += [f"{self.output[0]} += {self.output[0].replace(counter, f'{counter} - 1')}"]
         for name, axis in reversed(self.counters):
-            lines = [f"for {name} in range({self.pick('', '', '1, ')}{axis}):", *_indented(lines)]
+            lines = [f"for {name} in range({self.pick('', '', '1, ')}{axis}):", *indented(lines)]
         self.variables, self.counters, self.output = outside, [], None
         return lines
 
