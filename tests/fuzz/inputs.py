@@ -143,6 +143,7 @@ def random_calls(rng, kinds, is_large, is_flat):
             {"layouts": {name: rng.choice(_LAYOUTS) for name in AXES}},
             {"layouts": layouts | dict.fromkeys(rng.sample("abctuwvr", 4), rng.choice(_RARE_LAYOUTS))},
             {"dtypes": dtypes | {name: rng.choice(_DTYPES[kinds[name]]) for name in rng.sample("abctuwvr", 3)}},
+            {"aliases": {name: f"{name}[1:]" for name in rng.sample("abcuwvpq", 3)}},  # Extents that no longer agree.
             {"errors": rng.choice(["raise", "ignore"]), "is_wild": True},
             {"aliases": aliases},
             {"aliases": aliases},
