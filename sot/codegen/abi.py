@@ -37,16 +37,17 @@ def word_at(address: int) -> int:
 
 
 def _check_layouts() -> None:
+    """Nothing is read through a pointer before the fields around it have proved right."""
+    if sysconfig.get_config_var("Py_GIL_DISABLED"):
+        raise ImportError("sot has no native code for a Python without the GIL")
     array, swapped = np.zeros((3, 5))[::2], np.dtype(">f8")
     fields = [word_at(id(array) + offset) for offset in (TYPE, DATA, BASE, DESCR)]
-    extents = [word_at(word_at(id(array) + offset) + 8) for offset in (SHAPE, STRIDES)]
     numbers = [1.5, np.float64(1.5), 1.5 + 0j, np.complex128(1.5)]
     sound = (
         ctypes.sizeof(ctypes.c_void_p) == 8
         and sys.byteorder == "little"
-        and not sysconfig.get_config_var("Py_GIL_DISABLED")
         and fields == [id(np.ndarray), array.ctypes.data, id(array.base), id(array.dtype)]
-        and extents == [5, 8]
+        and [word_at(word_at(id(array) + offset) + 8) for offset in (SHAPE, STRIDES)] == [5, 8]
         and word_at(id(swapped) + HEADER) == id(np.float64)
         and ctypes.string_at(id(swapped) + BYTE_ORDER, 1) == b">"
         and ctypes.c_int.from_address(id(array) + NDIM).value == 2
