@@ -26,7 +26,7 @@ def _has_size(x: Reg, low: float, high: float) -> Reg:
     return x.b.const(low <= abs(x.constant) <= high, I1) if x.constant is not None else is_between(abs(x), low, high)
 
 
-def _are_moderate(*numbers: Reg) -> Reg:
+def are_moderate(*numbers: Reg) -> Reg:
     return all_of(_has_size(x, 0, _MODERATE) for x in numbers)
 
 
@@ -39,7 +39,7 @@ def _sum(x: Reg, y: Reg) -> Reg:
 def _product(x: Reg, y: Reg) -> Reg:
     if any(factor.constant is not None and 0 < abs(factor.constant) <= 1 for factor in (x, y)):
         return x.b.const(True, I1)
-    return _are_moderate(x, y)
+    return are_moderate(x, y)
 
 
 def _remainder(x: Reg, y: Reg) -> Reg:
@@ -75,14 +75,14 @@ _TESTS: dict[Any, Callable[..., Reg]] = {
     **dict.fromkeys([np.log, np.log2, np.log10], _from(_SMALLEST)),
     **dict.fromkeys([np.arcsin, np.arccos], _up_to(1)),
     np.multiply: _product,
-    np.hypot: _are_moderate,
+    np.hypot: are_moderate,
     np.divide: _quotient,
     np.power: _power,
     np.sqrt: _from(0),
     np.log1p: lambda x: ~is_between(-x, 1, np.inf),
     np.arccosh: _from(1),
     np.arctanh: _up_to(_BELOW_ONE),
-    np.degrees: _are_moderate,
+    np.degrees: are_moderate,
 }
 
 
@@ -90,5 +90,5 @@ def is_uneventful(b: Context, ufunc: np.ufunc | None, arguments: Sequence[Elemen
     """For the ufuncs that Python's floats and `math` have. Those with no test here can never go wrong."""
     parts = [part for x in arguments for part in elements.parts(x)]
     if len(parts) > len(arguments):
-        return _are_moderate(*parts)
+        return are_moderate(*parts)
     return _TESTS[ufunc](*parts) if ufunc in _TESTS else b.true()

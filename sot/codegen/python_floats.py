@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
@@ -17,6 +18,7 @@ from sot.codegen.maths import special
 
 Computed = TypeVar("Computed", bound=Element)
 
+HAS_C_COMPLEX = sys.version_info >= (3, 14)  # Python's complex arithmetic follows Annex G of the C standard.
 _NAMED_ALIKE = """sqrt cbrt hypot exp exp2 expm1 log log2 log10 log1p sin cos tan sinh cosh tanh radians degrees
     fabs copysign fmod isnan isinf isfinite"""
 _INVERTIBLE = "sin cos tan tan2 sinh cosh tanh"
@@ -97,6 +99,16 @@ def without_flags(
             with b.when(b.anywhere(~is_python)), b.under(~is_python):
                 compute()  # For the flags of the lanes that hold NumPy's scalars.
     return result
+
+
+def leave_lost_infinities(b: Context, is_python: Reg, arguments: Sequence[Element], product: Element) -> None:
+    """Where an infinity or an overflow makes both parts of a complex product NaN, Python recovers the infinity."""
+    if not HAS_C_COMPLEX or is_python.constant is False:
+        return
+    is_lost = is_python & all_of(map(is_nan, elements.parts(product)))
+    with b.when(b.anywhere(is_lost), rarely=True):
+        parts = [part for x in arguments for part in elements.parts(x)]
+        b.fail_if(is_lost & any_of(~is_nan(part) & ~domains.are_moderate(part) for part in parts))
 
 
 def _is_refused(arguments: Sequence[Element], result: Element) -> Reg:

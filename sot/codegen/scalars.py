@@ -30,6 +30,7 @@ Combinations: TypeAlias = list[tuple[type, ...]]  # Each has a class for every o
 COMPLEX128 = np.dtype(np.complex128)
 _OVERFLOWING: dict[Any, str] = {np.add: "add", np.subtract: "sub", np.multiply: "mul"}
 _COMPLEX_OPERATIONS = (operator.add, operator.sub, operator.mul, operator.neg, operator.eq, operator.ne, abs)
+_MIXED_MODE = (operator.add, operator.sub, operator.mul)
 _FLOAT_OPERATIONS = (
     *_COMPLEX_OPERATIONS,
     *COMPARISONS,
@@ -83,6 +84,8 @@ def recipe_for(function: Any, classes: tuple[type, ...]) -> Recipe | None:
         if loop[-1] != output or not formulas.is_supported(ufunc, loop):
             raise Unsupported("no loop")
         return Recipe(_ufunc, loop)
+    if python_floats.HAS_C_COMPLEX and function in _MIXED_MODE and "c" in kinds and len(kinds) > 1:
+        return Recipe(_with_a_real, (*(dtype if dtype.kind == "c" else FLOAT64 for dtype in dtypes), output))
     return _python_recipe(function, kinds, len(classes), output)
 
 
@@ -271,7 +274,21 @@ def _ufunc(site: _Site, *arguments: Element) -> Element:
     raises = function is operator.pow or (function is abs and dtypes[0].kind == "c")
     if dtypes[-1].kind not in "fc" or (ufunc in scalar_ops.QUIET_UFUNCS and not raises):
         return compute()
-    return python_floats.without_flags(b, site.is_python, ufunc, arguments, compute, raises)
+    outcome = python_floats.without_flags(b, site.is_python, ufunc, arguments, compute, raises)
+    if ufunc is np.multiply and dtypes[0].kind == "c":
+        python_floats.leave_lost_infinities(b, site.is_python, arguments, outcome)
+    return outcome
+
+
+def _with_a_real(site: _Site, x: Element, y: Element) -> Element:
+    """The real operand gets no imaginary zero, which would change signs and make NaNs of infinities."""
+    site, left, right = site._replace(dtypes=(FLOAT64,) * 3), elements.parts(x), elements.parts(y)
+    real: Any = _ufunc(site, left[0], right[0])
+    if site.function is operator.mul:
+        imag: Any = _ufunc(site, left[-1], right[-1])
+    else:
+        imag = left[1] if len(left) > 1 else -right[1] if site.function is operator.sub else right[1]
+    return elements.Complex(real, imag)
 
 
 def _math(site: _Site, *arguments: Reg) -> Reg:

@@ -1,5 +1,8 @@
 """Programs that native code once got wrong, or that sit on the edge of what it may assume."""
 
+import itertools
+import operator
+
 import numpy as np
 import pytest
 
@@ -201,3 +204,23 @@ def test_every_side_exit_hands_over_many_live_scalars():
         big = np.where(np.arange(45) == at, 2**62 + 1, 1)
         assert_same(traced(np.arange(100.0), big.copy(), 7), scope["f"](np.arange(100.0), big, 7))
     assert sum(kernel.side_exits for kernel in compiler_of(traced).kernels) == 12
+
+
+@differential
+def test_extents_that_were_equal_at_first_may_differ_later(whole):
+    traced = whole(lambda a, b: (len(a) - len(b), a * 2 + len(b)))
+    return [traced(ramp(50), ramp(length)) for length in (50, 60)]
+
+
+@pytest.mark.parametrize("operation", [operator.add, operator.sub, operator.mul])
+def test_a_complex_and_a_real_combine_as_in_this_version_of_python(operation):
+    def f(z, x, n, steps):
+        for _ in range(steps):
+            results = operation(z, x), operation(x, z), operation(z, n), operation(n, z), operation(z, complex(x, 1))
+        return results
+
+    traced, edges = sot.trace(f, fullgraph=True), [0.0, -0.0, 2.0, -np.inf, np.nan]
+    for real, imag, x in itertools.product(edges, repeat=3):
+        arguments = complex(real, imag), x, -3, 50
+        assert repr(traced(*arguments)) == repr(f(*arguments)), arguments
+    assert sot.stats(traced).kernels

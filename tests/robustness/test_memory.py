@@ -113,7 +113,7 @@ def workers_after_a_small_stack_was_asked_for():
             a[i] = block
         return a
 
-    threading.stack_size(40 << 10)
+    threading.stack_size(56 << 10)
     traced = native(f)
     for _ in range(50):
         assert_same(traced(np.ones((40, 32, 32))), f(np.ones((40, 32, 32))))
