@@ -88,7 +88,8 @@ def _check_headers(b: Context, arrays: dict[Value, Reg], written: set[Value], lo
         flags = (0 if value in loose else abi.ALIGNED) | (abi.WRITEABLE if value in written else 0)
         has_dtype = support.is_dtype(b, abi.field(b, item, abi.DESCR), b.object(value.array.dtype))
         wrong |= ~has_dtype | abi.field(b, item, abi.NDIM, I32).ne(value.array.ndim)
-        wrong |= (abi.field(b, item, abi.FLAGS, I32) & flags).ne(flags)
+        tested = flags | (abi.WARNS_ON_WRITE if value in written else 0)
+        wrong |= (abi.field(b, item, abi.FLAGS, I32) & tested).ne(flags)
     b.fail_if(wrong)
 
 

@@ -159,9 +159,21 @@ class Locate(Reduction, name="locate"):
         return e.compute(np.where, [found, e.position(place), e.literal(np.iinfo(INT64).max, INT64)], INT64)
 
 
+@functools.cache
+def _reports_overflow(product: Callable[..., Any]) -> bool:
+    """`@` does, and `einsum` does not. For the others, it depends on NumPy's version."""
+    huge = np.full(2, 1e200)
+    try:
+        with np.errstate(over="raise"):
+            product(*(["i,i"] if product is np.einsum else []), huge, huge)
+    except FloatingPointError:
+        return True
+    return False
+
+
 @dataclasses.dataclass(frozen=True)
 class Contract(Reduction, name="contract"):
-    """A sum of products. `function` is `@`, `np.dot` or `np.einsum`; `subscripts` says the same in einsum's way.
+    """A sum of products. `function` is `@`, `dot`, `vdot` or `einsum`; `subscripts` says the same in einsum's way.
 
     Axes that are named with capitals broadcast.
     """
@@ -194,7 +206,7 @@ class Contract(Reduction, name="contract"):
         facts.detail = Domain(
             tuple(extents.values()), tuple(map(labels.index, order)), tuple(map(labels.index, output))
         )
-        facts.effects |= Effect.WARNS if dtype.kind in "fc" and self.function is not np.einsum else Effect.NONE
+        facts.effects |= Effect.WARNS if dtype.kind in "fc" and _reports_overflow(self.function) else Effect.NONE
         return inference.array_or_scalar(dtype, [extents[label] for label in output], self._result_order(arrays))
 
     def _result_order(self, arrays: Sequence[Array]) -> list[int]:

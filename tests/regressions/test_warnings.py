@@ -204,3 +204,42 @@ def squares_by_row(a, b):
 def test_einsum_and_convolve_overflow_in_silence(function, rows):
     ones, huge, large = np.ones((rows, 40)), np.full((rows, 40), 1e200), ones_but(rows, at7=1e200)
     check(function, (huge, ones[:, 0], NONE), (huge, large, OVERFLOW), (ones, large, OVERFLOW))
+
+
+@pytest.mark.parametrize("product", [np.vdot, np.dot, np.inner, operator.matmul])
+@pytest.mark.parametrize("dtype", [float, complex])
+def test_a_dot_product_warns_as_this_version_of_numpy_does(product, dtype):
+    def f(a):
+        return product(a, a).real + a.real * 2
+
+    huge = np.full(100, 1e200, dtype)
+    check(f, (huge, observe(f, [huge])[-1]))
+
+
+def test_writing_to_a_result_of_broadcast_arrays_warns():
+    def f(a):
+        a += a * 2 + 1
+
+    def stretched():
+        return np.broadcast_arrays(np.ones(100), np.ones((1, 100)))[0]
+
+    def outcome(function):
+        with warnings.catch_warnings(record=True, action="always") as caught:
+            return attempt(function, stretched()), {warning.category for warning in caught}
+
+    traced = sot.trace(f)
+    assert outcome(traced) == outcome(f) != (None, set())
+
+
+@pytest.mark.parametrize("name", UNARY.split())
+def test_math_in_lanes_raises_or_keeps_quiet_at_its_edges(name):
+    function = getattr(math, name)
+
+    def f(a, x, out):
+        for i in range(len(a)):
+            out[i] = a[i] * a[i] + math.isfinite(function(x[i]))
+
+    traced = sot.trace(f, fullgraph=True)
+    for x, a in itertools.product(EDGES, [ones_but(), ones_but(at1=1e200), ones_but(at67=1e200)]):
+        arguments = a, ones_but(at66=x) * (0.5 if name == "atanh" else 1), np.zeros(100)
+        assert_same(observe(traced, arguments), observe(f, arguments), f"{x}")

@@ -94,10 +94,10 @@ def _conjugate(a: Any) -> Any:
 @rule(np.vdot)
 def vdot(g: Stage, a: Any, b: Any, /) -> Any:
     need(is_array(a) and is_array(b) and same_shape(g, a, b) and a.ndim)
-    if a.ndim == 1:
-        return np.dot(_conjugate(a), b)
-    terms = _conjugate(a) * b
-    return terms.sum(dtype=terms.dtype)
+    labels = string.ascii_lowercase[: a.ndim]
+    if a.dtype.kind == "c":
+        return np.einsum(f"{labels},{labels}", np.conjugate(a), b)
+    return g.emit(Contract(np.vdot, f"{labels},{labels}->"), a, b)
 
 
 @rule(np.outer)
