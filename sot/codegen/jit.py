@@ -11,7 +11,10 @@ import llvmlite.binding as llvm
 from sot.codegen.target import Target
 
 _lock = threading.RLock()  # LLVM's global context is not thread-safe.
-SETTINGS = "O2 without vectorisers, pic, no gathers"  # Part of every cache key: change it with the options below.
+SETTINGS = (
+    "O2 without vectorisers unless huge, pic, no gathers"  # Part of every cache key: change it with the options below.
+)
+_MOST_BRANCHES = 2000  # Beyond this, the time of LLVM's usual passes grows far faster than the code.
 
 
 @functools.cache
@@ -29,6 +32,14 @@ def _machine(target: Target) -> Any:
     return architecture.create_target_machine(target.cpu, features, opt=2, reloc="pic", codemodel="small")
 
 
+def _light_passes() -> Any:
+    passes = llvm.create_new_module_pass_manager()
+    passes.add_sroa_pass()
+    passes.add_simplify_cfg_pass()
+    passes.add_dead_code_elimination_pass()
+    return passes
+
+
 def _optimised(text: str, target: Target) -> Any:
     machine = _machine(target)
     module = llvm.parse_assembly(text, llvm.create_context())
@@ -38,7 +49,7 @@ def _optimised(text: str, target: Target) -> Any:
     options.loop_vectorization = options.slp_vectorization = options.loop_interleaving = False  # sot does these.
     options.loop_unrolling = False
     builder = llvm.create_pass_builder(machine, options)
-    passes = builder.getModulePassManager()
+    passes = _light_passes() if text.count("\nbr ") > _MOST_BRANCHES else builder.getModulePassManager()
     passes.run(module, builder)
     llvm.NewPassManager._dispose(passes)  # llvmlite's own `close` misses this method, and leaks 100 kB.
     passes.detach()

@@ -7,13 +7,14 @@ import numpy as np
 import pytest
 
 import sot
+from sot.codegen import jit
 from sot.tracing import compiler_of
 from tests.cases.comparison import assert_same
 from tests.robustness.support import native
 
 
 def program(lines):
-    scope = {}
+    scope = {"np": np}
     exec("\n ".join(["def f(a, b, n):", "s = 0", *lines, "return a, s"]), scope)
     return scope["f"]
 
@@ -59,3 +60,35 @@ def test_a_function_that_keeps_missing_its_guards_runs_in_cpython():
         for rank in range(30):
             assert_same(traced(np.ones((1,) * rank)), np.ones((1,) * rank) + 1)
     assert (len(caught), sot.stats(traced).compiles) == (1, 24)
+
+
+def test_a_kernel_with_very_many_branches_is_right_with_the_light_passes(monkeypatch):
+    used, light = [], jit._light_passes
+    monkeypatch.setattr(jit, "_light_passes", lambda: used.append(True) or light())
+    function = program(["for k in range(n):", *(f" if b[{at}] > k: s += {at}" for at in range(450)), "a *= s / b"])
+    assert_same(native(function)(*arguments()), function(*arguments()))
+    assert used
+
+
+def chain(depth, body):
+    """Functions that each call the next, as `{}` in `body`."""
+    scope = {f"f{depth}": lambda a, b, n: a + 1}
+    for at in range(depth):
+        exec(f"def f{at}(a, b, n):\n {body.format(f'f{at + 1}(a, b, n)')}\n return a", scope)
+    return scope["f0"]
+
+
+PAST_A_LIMIT = {
+    "nested regions": (lambda: chain(70, "for _ in range(n): a = {}"), "too-large"),
+    "unrolling": (lambda: program(["kept = ()", "while len(kept) < 2100:", " kept += (a,)"]), "too-large"),
+    "inlined calls": (lambda: chain(160, "a = {}"), "recursion"),
+}
+
+
+@pytest.mark.parametrize("name", PAST_A_LIMIT)
+def test_past_a_limit_the_code_runs_in_cpython(name):
+    make, reason = PAST_A_LIMIT[name]
+    function = make()
+    traced = sot.trace(function, backend="numpy")
+    assert_same(traced(*arguments()), function(*arguments()))
+    assert {found.reason_id for found in sot.stats(traced).breaks} == {reason}
