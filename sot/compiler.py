@@ -126,7 +126,7 @@ class Compiler:
             if len(variants) > tried:  # Another thread has compiled one while this thread waited.
                 return try_again
             if not self.options.fullgraph:
-                self.points.review_before_compiling(point)
+                self.points.review_before_compiling(point, len(self.entry.segments))
             run, is_last_resort = self._compile(point, values, strict)
             variants.insert(len(variants) if is_last_resort else 0, run)
         return run
@@ -197,7 +197,18 @@ class Compiler:
         run = compile_guards(found.guards, len(values), found.sources, program)
         seconds = time.perf_counter() - start
         segment = Segment(
-            found.graph, traced, inputs, found.guards, found.reveals, program, is_native, strict, cause, seconds, work
+            found.graph,
+            traced,
+            inputs,
+            found.guards,
+            found.reveals,
+            program,
+            is_native,
+            strict,
+            cause,
+            seconds,
+            found.steps,
+            work,
         )
         point.history.compiles += 1
         point.segments.append(segment)

@@ -18,6 +18,8 @@ from sot.graph.ir import Block, Position
 
 FIRST_REVIEW = 1024  # In visits. Each later one waits as long again.
 _MOST_RECOMPILES_UNREVIEWED = 6
+_MOST_WASTED_STEPS = 15_000
+_SELDOM = 4  # In visits for each variant.
 _COST_OF_A_VISIT, _COST_OF_A_GUARD = 8, 0.4  # In the units of Work.
 
 
@@ -35,6 +37,7 @@ class Segment:
     is_strict: bool
     cause: str  # The guard that made this compile necessary.
     seconds: float  # How long the compile took.
+    steps: int  # How many instructions it traced.
     work: list[Work]  # Empty unless it starts in a loop.
 
 
@@ -79,16 +82,23 @@ class Points:
     def review(self, point: Point) -> None:
         """Leave to CPython the innermost loop around `point`, if its segments cost more to enter than they save."""
         loop = self._innermost_compiled(point)
-        if loop and not _pays(loop, inside := self._inside(loop)):
-            self._in_cpython.add(loop)
-            for each in inside:
-                each.start.detours.add(loop)
-                each.start_afresh()
+        if loop and not _pays(loop, self._inside(loop)):
+            self._leave_to_cpython(loop)
 
-    def review_before_compiling(self, point: Point) -> None:
-        inside = self._inside(loop) if (loop := self._innermost_compiled(point)) else []
-        if sum(len(each.segments[1:]) for each in inside) >= _MOST_RECOMPILES_UNREVIEWED:
+    def review_before_compiling(self, point: Point, compiles_of_entry: int) -> None:
+        if not (loop := self._innermost_compiled(point)):
+            return
+        inside = self._inside(loop)
+        if sum(_wasted_steps(each, compiles_of_entry) for each in inside) > _MOST_WASTED_STEPS:
+            self._leave_to_cpython(loop)
+        elif sum(len(each.segments[1:]) for each in inside) >= _MOST_RECOMPILES_UNREVIEWED:
             self.review(point)
+
+    def _leave_to_cpython(self, loop: Site) -> None:
+        self._in_cpython.add(loop)
+        for point in self._inside(loop):
+            point.start.detours.add(loop)
+            point.start_afresh()
 
     def _innermost_compiled(self, point: Point) -> Site | None:
         if point.loops and point.loops[-1] in self._in_cpython:
@@ -97,6 +107,12 @@ class Points:
 
     def _inside(self, loop: Site) -> list[Point]:
         return [point for point in self._by_shape.values() if loop in point.loops]
+
+
+def _wasted_steps(point: Point, compiles_of_entry: int) -> int:
+    """Those traced for variants that hardly ever run again. Each new kind of call explains one, and settling two."""
+    is_seldom_reused = point.visits < _SELDOM * len(point.segments)
+    return sum(segment.steps for segment in point.segments[compiles_of_entry + 2 :]) if is_seldom_reused else 0
 
 
 def _pays(loop: Site, points: list[Point]) -> bool:

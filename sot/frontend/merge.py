@@ -31,6 +31,7 @@ from sot.graph.types import UNBOUND, Array, Scalar, joinable
 Location: TypeAlias = tuple[Any, ...]
 Leaf: TypeAlias = Callable[[Location, Value, Value], Value]
 _STATIC_FIELDS = ("unrolled", "spent", "backwards", "strict")  # Of iterators.
+_VALUES_PER_STEP = 16  # Comparing long containers counts towards the limit on a compile's work.
 
 
 class Mismatch(Exception):
@@ -135,6 +136,7 @@ class _Merger:
     def each(self, location: Location, xs: Sequence[Variable], ys: Sequence[Variable]) -> list[Variable]:
         if len(xs) != len(ys):
             raise Mismatch
+        self.t.lessons.steps += len(xs) // _VALUES_PER_STEP
         return [self.variable((*location, at), x, y) for at, (x, y) in enumerate(zip(xs, ys, strict=True))]
 
     def variable(self, location: Location, a: Variable, b: Variable) -> Variable:
@@ -208,6 +210,7 @@ class _Merger:
             raise Mismatch
         if isinstance(a, SetVariable) and isinstance(b, SetVariable):
             a.has_only_grown &= b.has_only_grown
+        self.t.lessons.steps += len(x) // _VALUES_PER_STEP
         merged = {key: self._entry(a, (*location, key), key, x[key], y[key]) for key in x}
         return OpenList(merged) if isinstance(x, OpenList) else merged
 

@@ -37,7 +37,7 @@ class Reason(enum.Enum):
     TOO_LARGE = ("too-large", "{}", "loop over arrays and ranges rather than over long Python containers")
     LIGHT_LOOP = (
         "light-loop",
-        "{} does too little between its returns to Python to gain from compiling, so CPython runs it",
+        "{} does too little to pay for its returns to Python and its recompiles, so CPython runs it",
         "remove the other breaks from the loop, and keep its data in arrays",
     )
     REQUESTED = ("requested", "{} was called", "remove the call")

@@ -30,7 +30,7 @@ class Work:
     laps: int | None = None
 
     def count(self, laps: int) -> None:
-        self.laps = (self.laps or 0) + laps
+        self.laps = (self.laps or 0) + max(laps, 0)
 
     def total(self, runs: int) -> float:
         return self.amount * (runs if self.laps is None else self.laps)
@@ -39,14 +39,14 @@ class Work:
 def measure(block: Block, share: float = 1) -> Iterator[Work]:
     """The work of each node outside loops, in a block that has this `share` of the runs.
 
-    A loop that can stop early is made to count its laps.
+    A loop that can be left early is made to count its laps.
     """
     for node in list(block.nodes):
         if not isinstance(node.op, Loop):
             yield Work(node.position, share * _own_work(node))
             for region in node.regions:
                 yield from measure(region, share / 2)
-        elif control.stops_early(node):
+        elif control.stops_early(node) or _handlers_in(node):
             work = Work(node.position, _work_inside(node), laps=0)
             _count_laps(block, node, work)
             yield work
@@ -54,7 +54,23 @@ def measure(block: Block, share: float = 1) -> Iterator[Work]:
             yield Work(node.position, share * _work(node))
 
 
+def _handlers_in(loop: Node) -> list[Block]:
+    return [node.on_error for node in loop.regions[0].walk(handlers=False) if node.on_error]
+
+
 def _count_laps(block: Block, loop: Node, work: Work) -> None:
+    def report(laps: Value) -> Node:
+        return Node(Call(work.count, (), Effect.PYTHON, None), [laps], position=loop.position)
+
+    count = None if control.stops_early(loop) else control.trip_count(loop)
+    so_far, in_all = (loop.regions[0].params[0], count) if count else _add_counter(loop)
+    for handler in _handlers_in(loop):
+        handler.nodes.insert(0, report(so_far))
+    block.nodes.insert(block.nodes.index(loop) + 1, report(in_all))
+
+
+def _add_counter(loop: Node) -> tuple[Value, Value]:
+    """The iter arg and the result of a new slot, which counts the laps."""
     body, laps, total = loop.regions[0], Value(Scalar.of(int)), Value(Scalar.of(int), loop)
     step = Builder(body).infer(Apply(operator.add), [laps, Constant(1)])
     body.nodes.insert(-1, step)
@@ -62,8 +78,7 @@ def _count_laps(block: Block, loop: Node, work: Work) -> None:
     body.params.append(laps)
     body.terminator.operands.insert(-1, step.result)
     loop.results.append(total)
-    report = Node(Call(work.count, (), Effect.PYTHON, None), [total], position=loop.position)
-    block.nodes.insert(block.nodes.index(loop) + 1, report)
+    return laps, total
 
 
 def _work(node: Node) -> float:

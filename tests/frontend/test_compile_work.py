@@ -94,3 +94,22 @@ def test_the_compiles_of_one_function_have_a_limit_together(monkeypatch):
         traced(A)
     assert observe(traced, (A,)) == observe(f, (A,))
     assert len(segments(traced)) < 15
+
+
+def test_a_table_of_lists_is_not_scanned_item_by_item(steps):
+    def f(a):
+        table = [[0] * 60 for _ in range(60)]
+        for i in range(1, 60):
+            for j in range(1, 60):
+                table[i][j] = max(table[i - 1][j], table[i][j - 1]) + (a[i] == a[j])
+        return table
+
+    agree(f, (np.arange(60) % 7,))
+    assert len(steps) < 20_000
+
+
+def test_comparing_long_lists_counts_as_work(monkeypatch):
+    monkeypatch.setattr("sot.frontend.regions.MAX_STEPS", 1000)
+    branches = "\n if a[0, 0] < 0: a = a + len(items)" * 40
+    f = define(f"def f(a):\n items = [a] * 1000{branches}\n return a, items")
+    assert [found.reason_id for found in sot.stats(agree(f, (A,))).breaks] == ["too-large"]

@@ -168,6 +168,19 @@ def test_a_loop_that_pays_for_its_breaks_stays_compiled(function):
     assert not left_to_cpython(agree(function, (np.arange(200.0), 1100)))
 
 
+def test_a_loop_that_keeps_catching_errors_is_left_to_cpython():
+    def f(a, n):
+        total = 0
+        for i in range(n):
+            try:
+                total += a[i]
+            except IndexError:
+                total += 1
+        return total
+
+    assert left_to_cpython(agree(f, (A, 3000)))
+
+
 def test_a_loop_that_keeps_recompiling_is_left_to_cpython():
     def f(n):
         stack, pairs = [], []
@@ -180,3 +193,16 @@ def test_a_loop_that_keeps_recompiling_is_left_to_cpython():
     traced = agree(f, (3000,))
     assert left_to_cpython(traced)
     assert len(segments(traced)) < 32
+
+
+def test_a_heavy_loop_that_recompiles_on_every_lap_is_left_to_cpython(monkeypatch):
+    monkeypatch.setattr("sot.points._MOST_WASTED_STEPS", 50)
+
+    def f(arrays):
+        for a in arrays:
+            zlib.crc32(b"")
+            a += a * 2
+
+    traced = agree(f, ([np.ones((1,) * rank + (5000,)) for rank in range(30)],))
+    assert left_to_cpython(traced)
+    assert len(segments(traced)) < 12

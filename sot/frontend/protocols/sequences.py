@@ -163,6 +163,11 @@ def _static_index(t: Trace, key: Variable) -> Any:
     return fixed.value if isinstance(fixed, Constant) else None
 
 
+def _changes_each_lap(t: Trace, index: Variable) -> bool:
+    """After a break in a loop, a guard that fixed this would probably call for a variant on every lap."""
+    return t.resumes_a_loop and isinstance(index, GraphVariable) and t.source_of(index.value) is not None
+
+
 def _is_subscript(t: Trace, key: Variable) -> bool:
     return bool(t.look_as(key, SliceVariable) or as_index(t, key))
 
@@ -177,7 +182,10 @@ def getitem(t: Trace, items: Variable, key: Variable, /) -> Outcome:
     index = as_index(t, key)
     if contents := heap.open_contents(t, items):
         return open_item(t, items, contents, index) if index else _open_slice(t, items, contents, key)
-    found, static = _all_items(t, items), _static_index(t, key)
+    found = _all_items(t, items)
+    if index and _changes_each_lap(t, index) and len(found) > _MOST_SCANNED and not t.scalar(found[0]):
+        return open_item(t, items, OpenList(item=ABSENT), index)
+    static = _static_index(t, key)
     if index and static is None:
         return _lookup(t, items, found, index)
     try:
@@ -202,7 +210,10 @@ def _lookup(t: Trace, items: Variable, found: list[Variable], index: Variable) -
     """An item at a position that is known only at run time."""
     if not all(map(t.scalar, found)) and (t.wants_unrolling(index) or len(found) > _MOST_SCANNED):
         raise t.not_constant(t.number(index))
-    polyfill = containers.table_item if _fits_an_array(t, found) else containers.scanned_item
+    is_table = _fits_an_array(t, found)
+    if not is_table and len(found) > _MOST_SCANNED and _kind(t, items) is list:
+        return open_item(t, items, OpenList(item=heap.item_type(t, found)), index)
+    polyfill = containers.table_item if is_table else containers.scanned_item
     name = "list" if _kind(t, items) is list else "tuple"
     return t.call(polyfill, TupleVariable(found), index, f"{name} index out of range")
 
