@@ -95,6 +95,7 @@ def costly_files(suffix):
 
 
 def is_readable(path, data):
+    path.unlink()  # Overwriting a file makes some file systems wait for the disk.
     path.write_bytes(data)
     try:
         with reader(path) as file:
