@@ -27,6 +27,7 @@ from typing import Any
 import sot
 from sot.compiler import Compiler
 from sot.frontend.emitter import is_continuation
+from sot.points import Points
 
 MODULES = [
     "test_iter", "test_enumerate", "test_builtin", "test_generators", "test_yield_from", "test_exceptions",
@@ -152,7 +153,12 @@ def main() -> int:
     parser.add_argument("-k", default="", help="run only the tests whose name contains this")
     parser.add_argument("-v", action="store_true", help="show each difference in full")
     parser.add_argument("--no-count", action="store_true", help="compare outcomes only, in half the time")
+    parser.add_argument(
+        "--keep-light-loops", action="store_true", help="simulate loops that sot would leave to CPython"
+    )
     options = parser.parse_args()
+    if options.keep_light_loops:
+        Points.review = lambda *_: None
     tally: collections.Counter[str] = collections.Counter()
     counts: list[tuple[int, int]] = []
     for name in options.modules:

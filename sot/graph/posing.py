@@ -37,18 +37,18 @@ def posing_function(
 
 def traceback_entry(position: Position, following: types.TracebackType | None) -> types.TracebackType:
     """An entry for a frame that was only simulated."""
-    code, offset = _idle_generator(position.code, position.code.co_filename, position.line)
+    code = _idle_generator(position.code, position.code.co_filename, position.line)
     # A generator's frame has no link to the program's, which holds the exception in turn.
-    frame = types.FunctionType(code, position.globals)().gi_frame
-    return types.TracebackType(following, frame, offset, position.line)
+    generator = types.FunctionType(code, position.globals)()
+    next(generator)  # That takes its frame to the line.
+    return types.TracebackType(following, generator.gi_frame, generator.gi_frame.f_lasti, position.line)
 
 
 @functools.lru_cache(maxsize=1024)
-def _idle_generator(code: types.CodeType, filename: str, line: int) -> tuple[types.CodeType, int]:
-    """Code that looks like `code`, and an offset in it at `line`. Code objects compare equal across files."""
+def _idle_generator(code: types.CodeType, filename: str, line: int) -> types.CodeType:
+    """Code that looks like `code`, and yields at `line`. The filename is given as code objects ignore it in `==`."""
     lines = [("def program():", code.co_firstlineno), (" yield", line)]
-    idle = posing_function(lines, Position(code, line, {}), {}).__code__
-    return idle, next(offset for offset, _, number in idle.co_lines() if number == line)
+    return posing_function(lines, Position(code, line, {}), {}).__code__
 
 
 def show_calls(position: Position | None) -> None:

@@ -89,6 +89,15 @@ def test_an_error_in_an_array_operation_names_its_line():
     assert entries(raised.value)[-1] == ("f", f.__code__.co_firstlineno + 2)
 
 
+@pytest.mark.parametrize("fail", [fail_in_python, fail_in_an_array])
+def test_the_frame_of_an_inlined_callee_is_at_its_line(fail):
+    def innermost(run):
+        *_, (frame, _) = traceback.walk_tb(run(fail, np.arange(3.0)).__traceback__)
+        return frame.f_code.co_name, frame.f_code.co_firstlineno, frame.f_lineno
+
+    assert innermost(trace(caught)) == innermost(caught)
+
+
 def test_contexts_are_chained_as_in_cpython():
     def from_an_array(a, at):
         try:
