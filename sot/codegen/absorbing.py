@@ -9,10 +9,10 @@ from __future__ import annotations
 from sot.codegen.bodies import Body
 from sot.codegen.context import Context
 from sot.codegen.fusion import Item, Loop, stages_of
-from sot.codegen.memory import WIDEST_SHUFFLE
 from sot.codegen.stages import Axis
 from sot.graph import sizes
 from sot.graph.sizes import Dim, Symbol
+from sot.graph.types import Scalar
 
 _SMALL_BODY = 128  # In points. No more than this fill vectors badly by themselves.
 
@@ -36,7 +36,8 @@ def absorb(b: Context, body: Body, trips: Dim) -> Loop | None:
         items = loop.items
     points = [sizes.product(axis.extent for axis in stage.axes) for stage in stages]
     is_small = all(isinstance(count, int) and count <= _SMALL_BODY for count in points)
-    if not outer and not (is_small and 0 < _stride(b, body, own[-1].symbol) <= WIDEST_SHUFFLE):
+    is_across = _stride(b, body, own[-1].symbol) == 1 and all(isinstance(x.type, Scalar) for x in plan.stager.buffers)
+    if not (outer or is_small or (is_across and plan.stager.buffers)):
         return None
     depth, loops = len(outer), list[Loop]()
     inside: list[Item] = list(items)

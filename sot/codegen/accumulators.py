@@ -107,22 +107,24 @@ class Accumulator:
         memory.store_packed(b, new, dtype, self._total.data, lanes)
         memory.store_packed(b, elements.each(error, total, latest, new), dtype, self._block.data, lanes)
 
-    def close(self) -> None:
+    def close(self, result: Block) -> None:
         """Fold what has been accumulated into the real result."""
         with self.b.scope():
-            self._deliver(list(self._kept))
+            self._deliver(result, list(self._kept))
 
-    def _deliver(self, loops: Sequence[Loop]) -> None:
+    def _deliver(self, result: Block, loops: Sequence[Loop]) -> None:
         b = self.b
         if loops:
             (symbol, extent), lanes = loops[0].axis, self._kept[loops[0]]
-            return b.vector_loop(symbol, b.const(0, I64), b.size(extent), lanes, lambda: self._deliver(loops[1:]))
+            return b.vector_loop(
+                symbol, b.const(0, I64), b.size(extent), lanes, lambda: self._deliver(result, loops[1:])
+            )
         with b.changed(lanes=Lanes(self._lanes) if self._reduced_lanes else b.lanes):
             parts = [memory.load(b, block, self._index) for block in (self._total, self._block) if block]
         x = functools.reduce(self._combined, parts)
         while self._reduced_lanes and elements.lanes_of(x) > 1:
             x = self._combined(_half(x, 0), _half(x, 1))
-        return combine(b, b.known[self.write.buffer], self.write.index, self.combiner, [x])
+        return combine(b, result, self.write.index, self.combiner, [x])
 
     def _combined(self, x: Element, y: Element) -> Element:
         return formulas.compute(self.b, self.combiner, [self.dtype] * 3, [x, y])

@@ -57,10 +57,25 @@ def plan(b: Context, loop: Node, aliases: Aliases, is_independent: bool) -> Body
         return None
     body = Body(Plan(run, set(), aliases, numbers, counted), control.counter(loop), inner)
     axes = [*inner, *(axis for stage in body.plan.stager.stages for axis in stage.axes)]
-    warns = any(x.node and x.node.effects & Effect.WARNS and not isinstance(x.op, Reduction) for x in numbers)
-    if warns and not all(sizes.nonnegative(axis.extent - 1) for axis in axes):  # It must warn even for no elements.
+    if _may_lose_a_warning(run, numbers, loops, axes):
         return None
     return body if all(b.is_bound(axis.extent) for axis in axes) and _needs_only_counters(b, body) else None
+
+
+def _may_lose_a_warning(run: list[Node], numbers: set[Value], loops: list[Node], axes: list[Axis]) -> bool:
+    """A scalar is computed where it is used, which must not be inside a loop that may not run."""
+    warning: set[Value] = set()
+    is_moved = False
+    for node in run:
+        is_fed = not warning.isdisjoint(node.operands)
+        is_scalar = isinstance(node.op, Store) or (
+            numbers.issuperset(node.results) and isinstance(node.op, Apply | Pointwise)
+        )
+        if is_scalar and (is_fed or node.effects & Effect.WARNS):
+            warning.update(node.results)
+            is_moved |= node not in loops[-1].regions[0].nodes
+        is_moved |= is_fed and not is_scalar
+    return is_moved and not all(sizes.nonnegative(axis.extent - 1) for axis in axes)
 
 
 def _values_read(node: Node) -> list[Value]:

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import contextlib
 import dataclasses
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from typing import Any
 
 from sot.codegen import pool, scratch, support
 from sot.codegen.llvm import I1, I16, I64, PTR, Emitter, Reg, Variable
 from sot.codegen.target import Target
 from sot.graph import sizes
-from sot.graph.ir import Position
+from sot.graph.ir import Position, Value
 from sot.graph.sizes import Derived, Dim, Symbol
 
 # Work is counted in simple operations, each of which takes about a quarter of a nanosecond.
@@ -74,6 +74,8 @@ class Context(Emitter):
         self.on_failure: Callable[[], str] = self._cannot_fail
         self.remarks: list[tuple[Position | None, str]] = []
         self.straightened: dict[Symbol, Dim] = {}  # What indices that wrap around are, in this segment of a loop.
+        self.counter: Symbol | None = None  # Of the innermost of the user's loops.
+        self.recurrences: Container[Value] = ()  # The arrays in which that stores elements for its later iterations.
         self.loop_depth = 0  # Of the user's loops.
         self.checks_python_flags = True  # Whether anything would report the flags that Python's floats raise.
 

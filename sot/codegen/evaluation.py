@@ -15,13 +15,14 @@ from sot.codegen.expressions import Expr, Kind, Write
 from sot.codegen.interleaving import StoreQueue
 from sot.codegen.llvm import Reg
 from sot.codegen.memory import Block
-from sot.codegen.stages import Stage, Stager
+from sot.codegen.stages import Stage, Stager, bytes_of
 from sot.codegen.storage import Storage
 from sot.graph import sizes
 from sot.graph.ir import Value
 from sot.graph.sizes import Dim
 from sot.ops.families import Index
 
+_OUT_OF_CACHE, _PREFETCH_DISTANCE = 16 << 20, 4 << 10  # In bytes.
 _SHIFTS = range(1, 5)
 _FEWEST_SHIFTED_LANES = 8
 
@@ -32,24 +33,24 @@ class StageWriter:
         self.accumulators: dict[Write, Accumulator] = {}
         self.stores = StoreQueue(b, stager.may_alias)
         self._shifts: dict[Expr, tuple[Expr, int]] = {}
-        self._held: dict[tuple[Value, Index], Block] = {}
+        self.places: dict[tuple[Value, Index], Block] = {}  # Where elements stand for a while, if not in their arrays.
 
     def write(self, stage: Stage) -> None:
         b = self.b
         if b.lanes.symbol in stage.ordered:
             return self._in_order(stage)
+        self._prefetch(stage)
         self._shifts = self._neighbours(stage)
         terms = [[self.value(x) for x in self._factors(write)] for write in stage.writes]
         self._shifts = {}
         for write, term in zip(stage.writes, terms, strict=True):
             self._bind_subscripts(write)
-            held = self._held.get((write.buffer, write.index))
+            held = self.places.get((write.buffer, write.index))
             if write in self.accumulators:
                 self.accumulators[write].add(term)
             elif write.combiner:
                 self.stores.drain(write.buffer)
-                block = held or b.known[write.buffer]
-                accumulators.combine(b, block, write.index, write.combiner, term, write.in_order)
+                accumulators.combine(b, self.place(write), write.index, write.combiner, term, write.in_order)
             elif held:
                 memory.store(b, held, write.index, *term)
             else:
@@ -74,12 +75,15 @@ class StageWriter:
             dtype = write.value.dtype
             held = Block(self.storage.temporary(dtype, lanes), dtype, (0,) * len(write.index), per_place=lanes)
             memory.store(b, held, write.index, memory.load(b, b.known[write.buffer], write.index))
-            self._held[write.buffer, write.index] = held
+            self.places[write.buffer, write.index] = held
         yield
-        for (buffer, index), held in self._held.items():
+        for (buffer, index), held in self.places.items():
             self.stores.store(buffer, index, memory.load(b, held, index))
         self.stores.drain()
-        self._held = {}
+        self.places = {}
+
+    def place(self, write: Write) -> Block:
+        return self.places.get((write.buffer, write.index)) or self.b.known[write.buffer]
 
     def source(self, buffer: Value, index: Index) -> Block:
         """The array or its twin, whichever the loops walk along."""
@@ -88,10 +92,27 @@ class StageWriter:
             return block.twin
         return block
 
+    def _prefetch(self, stage: Stage) -> None:
+        """The processor's own prefetcher keeps too few loads under way for one stream from main memory."""
+        b = self.b
+        reads = {
+            x.subject: x for x in stage.expressions if x.kind is Kind.READ and not x.subscripts and x not in b.known
+        }
+        for root, x in reads.items() if b.lanes.count > 1 and not b.lanes.active and not self.places else ():
+            block = b.known[root]
+            offset = b.straighten(block.offset(x.index))
+            if (
+                bytes_of(root) > _OUT_OF_CACHE
+                and any(block.strides)
+                and not block.ring
+                and memory.is_contiguous(b, block, offset)
+            ):
+                memory.prefetch(b, block, offset + _PREFETCH_DISTANCE // block.dtype.itemsize)
+
     def _neighbours(self, stage: Stage) -> dict[Expr, tuple[Expr, int]]:
         """The reads that are another read moved by a few lanes. A load that straddles two cache lines costs double."""
         b, rows = self.b, dict[tuple[Value, Dim], dict[int, Expr]]()
-        if b.lanes.count < _FEWEST_SHIFTED_LANES or b.lanes.active or not b.target.has_masks or self._held:
+        if b.lanes.count < _FEWEST_SHIFTED_LANES or b.lanes.active or not b.target.has_masks or self.places:
             return {}
         for x in stage.expressions:
             if x.kind is Kind.READ and x.dtype.kind in "iuf" and x.dtype.itemsize >= 4 and not x.subscripts:
@@ -138,7 +159,7 @@ class StageWriter:
             if x in self._shifts:
                 known, shift = self._shifts[x]
                 return memory.load_beside(b, b.known[x.subject], x.index, self.value(known), shift)
-            return memory.load(b, self._held.get((x.subject, x.index)) or self.source(x.subject, x.index), x.index)
+            return memory.load(b, self.places.get((x.subject, x.index)) or self.source(x.subject, x.index), x.index)
         if x.kind is Kind.SEARCH:
             return self._search(x)
         arguments = [self.value(argument) for argument in x.arguments]

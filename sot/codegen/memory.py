@@ -232,6 +232,13 @@ def is_contiguous(b: Context, block: Block, offset: Dim) -> bool:
     return is_plain and step == 1 and b.lanes.symbol not in sizes.free_symbols(rest)
 
 
+def prefetch(b: Context, block: Block, offset: Dim) -> None:
+    """Ask for a vector's worth of memory, which need not exist, to be brought into the cache."""
+    start = pointer(b, block, b.linear(offset)[0])
+    for at in range(0, b.lanes.count * block.dtype.itemsize, 64):
+        b.raw_intrinsic("prefetch.p0", "void", 1, [b.typed(b.offset(start, at)), "i32 0", "i32 3", "i32 1"])
+
+
 def load_beside(b: Context, block: Block, index: Sequence[Dim], known: Reg, shift: int) -> Reg:
     """Elements that lie `shift` places on from those `known`, so that only the few at one end need loading."""
     count, first = known.lanes, b.linear(block.offset(index))[0]

@@ -37,6 +37,7 @@ class NestWriter:
         self.stages = StageWriter(b, plan.stager, storage)
         self.cost, self.counts = 0.0, dict[Loop, int]()
         self._rank: Variable | None = None
+        self._is_tiled, self._ends_on_a_vector = is_tiled, False
         if isinstance(item, Loop):
             for each in item.items if is_tiled else [item]:
                 flattening.flatten(b, plan, each, self._exact_offset)
@@ -69,6 +70,21 @@ class NestWriter:
         if stage.selection and self._rank and not stage.selection.depth:
             return selecting.write_one(self.stages, stage.selection, self._rank, lambda: self._whole(span))
         return self._whole(span)
+
+    def write_with_fresh_end(self, loop: Loop, is_first: bool) -> None:
+        """A reduction whose first or last term has only just been stored, and is the last to be waited for.
+
+        That term is added by itself at the end. No vector may even cover it, or that too would wait for the store.
+        """
+        b, zero = self.b, self.b.const(0, I64)
+        extent = b.size(loop.axis.extent)
+        fresh = b.intrinsic("smin", extent, 1)
+        self._ends_on_a_vector = not is_first
+        with self.prepared():
+            self.write((fresh, extent) if is_first else (zero, extent - fresh))
+        with b.when(extent > 0):
+            b.bind(loop.axis.symbol, zero if is_first else extent - 1)
+            self._each(loop.items)
 
     def _whole(self, span: tuple[Reg, Reg] | None) -> None:
         b = self.b
@@ -130,12 +146,14 @@ class NestWriter:
         is_large = vectors.is_bulky(loop, self._offset)
 
         def step() -> None:
-            with staging.staged(b, self.storage, self._staged.get(loop, {})):
+            with staging.staged(b, self.storage, self._staged.get(loop, []), self.stages.places):
                 self._items(loop.items)
 
         def straight(first: Reg, end: Reg) -> None:
-            lead = None if is_large or count == 1 or loop.direction else self._lead(loop, first)
             is_down = loop.direction < 0
+            lead = None if is_large or count == 1 else self._lead(loop, end if is_down else first, is_down)
+            if self._ends_on_a_vector:
+                lead = (end - first) & (count - 1)
             b.vector_loop(symbol, first, end, count, step, is_large, lead, is_down)
 
         def run(first: Reg, end: Reg) -> None:
@@ -149,7 +167,7 @@ class NestWriter:
         if not sums:
             return run(start, stop)
         block = accumulators.PLAIN_TERMS * self.counts.get(loop, 1)
-        is_whole = all(x.loop is loop for x in sums) and start.constant == 0 and stop is b.size(loop.axis.extent)
+        is_whole = all(x.loop is loop for x in sums) and not (self._is_tiled and loop is self.item)
         with b.loop(start, stop, block) as first:
             end = b.intrinsic("smin", first + block, stop)
             run(first, end)
@@ -172,9 +190,9 @@ class NestWriter:
                     opened.append(write)
         yield
         for write in opened:
-            known.pop(write).close()
+            known.pop(write).close(self.stages.place(write))
 
-    def _lead(self, loop: Loop, first: Reg) -> Reg | None:
+    def _lead(self, loop: Loop, first: Reg, is_down: bool) -> Reg | None:
         """How many elements come before the loop's main store starts a cache line.
 
         A sum has no lead, as its rounding would then depend on an address.
@@ -191,7 +209,7 @@ class NestWriter:
         if step != 1 or sizes.estimate_of(loop.axis.extent) * block.dtype.itemsize < _WORTH_ALIGNING:
             return None
         address = b.convert("ptrtoint", memory.pointer(b, block, b.size(rest) + first), I64)
-        return b.binary("udiv", -address & (b.target.vector_bytes - 1), block.dtype.itemsize)
+        return b.binary("udiv", (address if is_down else -address) & (b.target.vector_bytes - 1), block.dtype.itemsize)
 
     def _hoist(self, loop: Loop) -> None:
         """Compute beforehand what does not change in a loop that is sure to run."""

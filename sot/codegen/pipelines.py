@@ -13,14 +13,14 @@ from collections.abc import Callable
 
 import numpy as np
 
-from sot.codegen import chunks, pool, skewing
+from sot.codegen import chunks, pool
 from sot.codegen.context import Context
 from sot.codegen.fusion import Loop, Plan
 from sot.codegen.llvm import I64, Reg
 from sot.codegen.memory import Ring
 from sot.codegen.nests import NestWriter
 from sot.codegen.skewing import Pipeline, Step
-from sot.codegen.stages import dtype_of, row_axis
+from sot.codegen.stages import bytes_of, dtype_of, row_axis
 from sot.codegen.storage import Storage
 from sot.graph import sizes
 from sot.graph.sizes import Symbol
@@ -121,7 +121,7 @@ class PipelineWriter:
             axis = row_axis(root)
             assert axis is not None
             rows = root.array.shape[axis]
-            if skewing.bytes_of(root) < _NARROWEST_RING * sizes.estimate_of(rows):
+            if bytes_of(root) < _NARROWEST_RING * sizes.estimate_of(rows):
                 continue
             times = [step.lag - offset for step, offset in uses]
             length = 1 << (max(times) - min(times) + self.height - 1).bit_length()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import operator
 from collections.abc import Callable, Iterator
 
 from sot.codegen import (
@@ -28,12 +29,16 @@ from sot.codegen.pipelines import PipelineWriter
 from sot.codegen.slots import Slots
 from sot.codegen.tiling import Tiling
 from sot.graph import control, sizes
-from sot.graph.control import For, If, Loop
+from sot.graph.control import For, If, Loop, Yield
 from sot.graph.ir import Node, Value
 from sot.graph.sizes import Dim
+from sot.graph.types import Scalar
+from sot.ops import accesses
+from sot.ops.scalars import Apply
 from sot.ops.views import Load, Store
 
 _HUGE = 1 << 31  # Two of these multiply without overflow.
+_LARGEST_TABLE = 40  # In nodes.
 _THREADED_WORK = 30_000
 
 
@@ -57,7 +62,10 @@ def _branch(outer: BlockWriter, node: Node, after: list[Value]) -> None:
             lambda end: slots.set(end.operands, only)
         )
 
-    if condition.lanes == 1:
+    if condition.lanes == 1 and b.lanes.count == 1 and _is_table(node):
+        arm(0)
+        arm(1, ~condition)
+    elif condition.lanes == 1:
         b.either(condition, lambda: arm(0), lambda: arm(1))
     else:
         slots.clear()
@@ -65,6 +73,14 @@ def _branch(outer: BlockWriter, node: Node, after: list[Value]) -> None:
             with b.under(mask), b.when(b.any(b.lanes.mask)) if len(node.regions[at].nodes) > 1 else b.scope():  # type: ignore[arg-type]
                 arm(at, mask)
     slots.get(node.results)
+
+
+def _is_table(node: Node) -> bool:
+    """Whether a branch only looks a constant up by comparisons. As branches, those would be hard to predict."""
+    inner = list(node.walk())
+    is_pure = all(isinstance(x.op, If | Yield) or (x.op == Apply(operator.eq) and not x.effects) for x in inner)
+    has_scalars = all(isinstance(result.type, Scalar) for x in inner for result in x.results)
+    return is_pure and has_scalars and len(inner) <= _LARGEST_TABLE and any(isinstance(x.op, Apply) for x in inner)
 
 
 class _UserLoop:
@@ -86,7 +102,7 @@ class _UserLoop:
         obstacle = (
             "an outer loop is tiled" if self.shared.tiling else independence.obstacle(self.node, self.shared.aliases)
         )
-        with self._transposing(), b.changed(loop_depth=b.loop_depth + 1):
+        with self._transposing(), b.changed(loop_depth=b.loop_depth + 1, recurrences=()):
             body = bodies.plan(b, self.node, self.shared.aliases, is_independent=obstacle is None)
             if body and obstacle is None and self._absorbed(body):
                 return None
@@ -100,7 +116,9 @@ class _UserLoop:
                 obstacle = self._independently(count)
             if obstacle:
                 b.remarks.append((self.node.position, f"a native loop, in order because {obstacle}"))
-                self._in_order(b.const(0, I64), count)
+                stored = {accesses.root_of(x.operands[0]) for x in self.body.nodes if isinstance(x.op, Store)}
+                with b.changed(counter=control.counter(self.node) if count else None, recurrences=stored):
+                    self._in_order(b.const(0, I64), count)
         return None
 
     @contextlib.contextmanager
@@ -111,11 +129,11 @@ class _UserLoop:
             return
         shared.transposed = copies = list(transposing.transpose_for(b, shared.storage, self.node, shared.aliases))
         b.activation.abort = transposing.written_back(b, copies, b.known, abort)
-        b.known.update({copy.root: copy.block for copy in copies})
+        b.known.update({copy.root: copy.copy for copy in copies})
         b.remarks += [(self.node.position, "walks the columns of a matrix in a transposed copy")] * bool(copies)
         yield
         for copy in copies:
-            copy.write_back(b)
+            copy.write_back()
             b.known[copy.root] = copy.original
         shared.transposed, b.activation.abort = (), abort
 
@@ -123,7 +141,7 @@ class _UserLoop:
         b, shared = self.b, self.shared
         is_free = all(independence.obstacle(loop, shared.aliases) is None for loop in self.inner)
         found = (product for block in self.body.blocks() for product in products.found_in(block))
-        if not is_free or self._lookaheads() or any(product.has_matrix for product in found):
+        if not is_free or self._lookaheads() or any(x.has_matrix or x.result in shared.ahead for x in found):
             return False
         if not (nest := absorbing.absorb(b, body, self.node.operands[0].size)):
             return False
@@ -175,7 +193,7 @@ class _UserLoop:
     def _tiled(self, count: Reg, is_independent: bool) -> bool:
         """Run the whole loop for one slab of its arrays after another, if no slab needs any other."""
         b, shared = self.b, self.shared
-        known = b.known.copy()
+        known, moved = b.known.copy(), [each.root for each in shared.transposed if not each.copy.twin]
 
         def is_known_outside(dim: Dim) -> bool:
             return known.keys() >= sizes.free_symbols(dim)
@@ -183,7 +201,7 @@ class _UserLoop:
         tiling = (
             None
             if b.activation.is_task
-            else Tiling.propose(self.node, shared.aliases, is_known_outside, is_independent)
+            else Tiling.propose(self.node, shared.aliases, is_known_outside, is_independent, moved)
         )
         each = estimates.work(self.body.nodes)
         if tiling is None or each * sizes.estimate_of(estimates.trips(self.node)) < _THREADED_WORK:
@@ -192,7 +210,8 @@ class _UserLoop:
         def slabs(start: Reg, stop: Reg) -> None:
             with b.loop(start, stop, tiling.height) as first:
                 tiling.bounds = first, b.intrinsic("smin", first + tiling.height, stop)
-                self._in_order(b.const(0, I64), count)
+                with transposing.slabs(b, shared.storage, self.node, shared.aliases, tiling):
+                    self._in_order(b.const(0, I64), count)
 
         extent, shared.tiling = b.size(tiling.extent), tiling
         try:

@@ -16,6 +16,7 @@ from sot.codegen.skewing import Pipeline
 from sot.codegen.storage import Storage
 from sot.graph import sizes
 from sot.graph.ir import Value
+from sot.ops.accesses import Access
 
 
 def convert_operands(b: Context, plan: Plan) -> None:
@@ -73,10 +74,25 @@ def _write_loop(nest: NestWriter, item: Loop, tile: tuple[Reg, Reg] | None) -> N
     nest.remark(", threaded when large" * is_threaded)
     if is_threaded:
         _threaded(nest, item, work)
+    elif not tile and (fresh := _fresh_read(nest, item)):
+        nest.write_with_fresh_end(
+            item,
+            is_first=any(
+                b.counter in sizes.free_symbols(at) for at in fresh.index if item.axis.symbol in sizes.free_symbols(at)
+            ),
+        )
     else:
         with nest.prepared():
             nest.write(tile)
     b.charge(work)
+
+
+def _fresh_read(nest: NestWriter, loop: Loop) -> Access | None:
+    """Of a plain reduction, a read of an array to which each iteration of the user's loop adds an element."""
+    if len(loop.items) > 1 or not loop.totals or isinstance(loop.items[0], Loop) or isinstance(loop.axis.extent, int):
+        return None
+    grows = nest.b.counter in sizes.free_symbols(loop.axis.extent)
+    return next((x for x in loop.stages[0].accesses if x.root in nest.b.recurrences), None) if grows else None
 
 
 def _threaded(nest: NestWriter, loop: Loop, work: Reg) -> None:

@@ -14,11 +14,10 @@ from typing import NamedTuple
 from sot.codegen.bodies import Body
 from sot.codegen.context import Context
 from sot.codegen.fusion import Item, Loop, Plan, stages_of
-from sot.codegen.stages import FEWEST_ROWS, Stage, dtype_of, row_axis
+from sot.codegen.stages import FEWEST_ROWS, Stage, bytes_of, row_axis
 from sot.graph import sizes
 from sot.graph.ir import Value
 from sot.graph.sizes import Dim, Symbol
-from sot.graph.types import shape_of
 from sot.ops.accesses import Access, Elsewhere
 
 _FARTHEST = 8  # In rows, between two accesses that depend on each other.
@@ -47,10 +46,6 @@ class Step:
     reaches: list[Reach]
     lag: int = 0
     lead: int = 0
-
-
-def bytes_of(root: Value) -> int:
-    return sizes.estimate_of(sizes.product(shape_of(root.type))) * dtype_of(root).itemsize
 
 
 class Pipeline:
@@ -181,6 +176,8 @@ def of_body(b: Context, body: Body) -> Pipeline | None:
     pipeline = Pipeline(b, body.plan, body.counter)
     if body.inner or not all(map(pipeline.add, body.plan.items)) or not pipeline.close_lap():
         return None
+    if not pipeline.lag_per_lap + pipeline.lead_per_lap and len(pipeline.steps) == 1:
+        return None  # No row needs another, which is a matter for tiling.
     return (
         pipeline if pipeline.rows >= FEWEST_ROWS and pipeline.rows * pipeline.row_bytes >= _OUT_OF_FIRST_CACHE else None
     )

@@ -76,6 +76,11 @@ def dtype_of(buffer: Value) -> np.dtype:
     return inference.dtype_of(buffer.type)
 
 
+def bytes_of(root: Value) -> int:
+    """An estimate."""
+    return sizes.estimate_of(sizes.product(shape_of(root.type))) * dtype_of(root).itemsize
+
+
 def row_axis(root: Value) -> int | None:
     """The outermost axis that is not short."""
     order = root.type.order if isinstance(root.type, Array) else ()
@@ -220,6 +225,7 @@ class Stager:
 
     def _axis(self, depth: int, extent: Dim) -> Axis:
         """Stages that agree in their outer extents share those symbols, and so share expressions."""
+        extent = next((x for at, x in self._axes if at == depth and sizes.are_equal(x, extent)), extent)
         if (depth, extent) not in self._axes:
             self._axes[depth, extent] = Axis(Symbol(0, extent - 1), extent)
             self.varying.add(self._axes[depth, extent].symbol)

@@ -6,6 +6,7 @@ A step loads its rows whole and transposes them in registers, so that each colum
 from __future__ import annotations
 
 import contextlib
+import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -14,7 +15,6 @@ from sot.codegen.context import Context
 from sot.codegen.fusion import Loop, Plan
 from sot.codegen.llvm import Reg
 from sot.codegen.memory import WIDEST_SHUFFLE, Block
-from sot.codegen.stages import dtype_of
 from sot.codegen.storage import Storage
 from sot.graph import sizes
 from sot.graph.ir import Value
@@ -23,6 +23,7 @@ from sot.ops.accesses import Access
 from sot.ops.families import Index
 
 _WIDEST_ROW = 40  # In numbers.
+_MOST_ROWS = 4  # Of one array, for each lane.
 _SIDES = (8, 4)  # Of the squares that are transposed.
 COST = 3  # For each number of a row, on its way in or out.
 
@@ -30,80 +31,78 @@ COST = 3  # For each number of a row, on its way in or out.
 class Rows(NamedTuple):
     """`start` is the index of a row's first element, and `axes` are those that run within the row."""
 
+    root: Value
     start: Index
     axes: tuple[int, ...]
     length: int
+    indices: list[Index]
     is_read: bool
     is_written: bool
 
 
-def stageable(b: Context, plan: Plan, loop: Loop) -> dict[Value, Rows]:
+def stageable(b: Context, plan: Plan, loop: Loop) -> list[Rows]:
     by_root: dict[Value, list[Access]] = {}
     for stage in loop.stages:
         for access in stage.accesses:
             by_root.setdefault(access.root, []).append(access)
     written = [root for root, found in by_root.items() if any(access.writes for access in found)]
-    staged = {}
+    staged = []
     for root, found in by_root.items():
-        is_alone = not any(
-            plan.stager.may_alias(root, x) for x in (by_root if root in written else written) if x is not root
-        )
+        rivals = (x for x in (by_root if root in written else written) if x is not root)
         block = b.known.get(root)
         is_plain = block and not (block.twin or block.counts_bytes) and root not in plan.shrunk
-        if is_plain and is_alone and (rows := _rows(plan, loop, root, found)):
-            staged[root] = rows
+        if is_plain and not any(plan.stager.may_alias(root, x) for x in rivals):
+            staged += _rows(plan, loop, root, found)
     return staged
 
 
-def _rows(plan: Plan, loop: Loop, root: Value, found: list[Access]) -> Rows | None:
+def _rows(plan: Plan, loop: Loop, root: Value, found: list[Access]) -> list[Rows]:
     array, symbol = root.type, loop.axis.symbol
     if not isinstance(array, Array) or elements.part_size(array.dtype) not in (4, 8):
-        return None
+        return []
     axes, length = list[int](), 1
     for axis in reversed(array.order):
-        extent = array.shape[axis]
-        if not isinstance(extent, int) or (extent != 1 and array.strides[axis] != length):
-            break
-        if any(symbol in sizes.free_symbols(access.index[axis]) for access in found):
+        extent, is_walked = array.shape[axis], any(symbol in sizes.free_symbols(x.index[axis]) for x in found)
+        if is_walked or not isinstance(extent, int) or (extent != 1 and array.strides[axis] != length):
             break
         axes, length = [*axes, axis], length * extent
-    starts = {tuple(0 if axis in axes else at for axis, at in enumerate(access.index)) for access in found}
-    inner = {x.axis.symbol for x in loop.loops()} - {symbol}
-    used = {x for access in found for at in access.index for x in sizes.free_symbols(at)}
+    by_start: dict[Index, list[Index]] = {}
+    for index in dict.fromkeys(access.index for access in found):
+        by_start.setdefault(tuple(0 if axis in axes else at for axis, at in enumerate(index)), []).append(index)
+    is_written = any(access.writes for access in found)
     numbers = length * array.dtype.itemsize // elements.part_size(array.dtype)
-    if len(starts) > 1 or not WIDEST_SHUFFLE < numbers <= _WIDEST_ROW or used & plan.stager.subscripts.keys():
-        return None
-    (start,), touched = starts, len({access.index for access in found})
-    moves = [at for at in start if symbol in sizes.free_symbols(at)]
-    is_row_by_row = (
-        len(moves) == 1
-        and sizes.split(moves[0], symbol)[0] == 1
-        and not any(sizes.free_symbols(at) & inner for at in start)
-    )
-    if not is_row_by_row or not (used & inner or 2 * touched >= length):
-        return None
-    is_new = root in plan.stager.buffers and plan.touching[root][0][0] in loop.stages
-    return Rows(start, tuple(axes), length, not is_new, any(access.writes for access in found))
+    if not WIDEST_SHUFFLE < numbers <= _WIDEST_ROW or len(by_start) > (1 if is_written else _MOST_ROWS):
+        return []
+    inner = {x.axis.symbol for x in loop.loops()} - {symbol}
+    unknown = plan.stager.subscripts.keys() | plan.stager.probes
+
+    def is_worth_it(start: Index, indices: list[Index]) -> bool:
+        in_start, used = (set().union(*map(sizes.free_symbols, x)) for x in (start, itertools.chain(*indices)))
+        is_row_by_row = symbol in in_start and not in_start & inner and not used & unknown
+        return is_row_by_row and bool(used & inner or 2 * len(indices) >= length)
+
+    is_read = root not in plan.stager.buffers or plan.touching[root][0][0] not in loop.stages
+    chosen = (each for each in by_start.items() if is_worth_it(*each))
+    return [Rows(root, start, tuple(axes), length, indices, is_read, is_written) for start, indices in chosen]
 
 
 @contextlib.contextmanager
-def staged(b: Context, storage: Storage, found: dict[Value, Rows]) -> Iterator[None]:
-    """Within one vector step, have these arrays' rows stand in scratch memory, column by column."""
-    if b.lanes.count < min(_SIDES):
-        yield
-        return
+def staged(b: Context, storage: Storage, found: list[Rows], places: dict[tuple[Value, Index], Block]) -> Iterator[None]:
+    """Within one vector step, have these rows stand in scratch memory, column by column, and say so in `places`."""
     movers = []
-    for root, rows in found.items():
-        block, dtype = b.known[root], dtype_of(root)
+    for rows in found if b.lanes.count >= min(_SIDES) else ():
+        block = b.known[rows.root]
+        data = storage.temporary(block.dtype, rows.length * b.lanes.count)
         strides = tuple(stride if axis in rows.axes else 0 for axis, stride in enumerate(block.strides))
-        data = storage.temporary(dtype, rows.length * b.lanes.count)
-        b.known[root] = Block(data, dtype, strides, per_place=b.lanes.count)
-        movers.append(_Mover(b, block, Block(data, dtype, (1,), per_place=b.lanes.count), rows))
+        columns = Block(data, block.dtype, strides, per_place=b.lanes.count)
+        places.update({(rows.root, index): columns for index in rows.indices})
+        movers.append(_Mover(b, block, columns.flat(), rows))
         if rows.is_read:
             movers[-1].load()
     yield
-    for root, mover in zip(found, movers, strict=True):
-        b.known[root] = mover.array
+    for mover in movers:
+        for index in mover.rows.indices:
+            del places[mover.rows.root, index]
         if mover.rows.is_written:
             mover.store()
 
@@ -121,9 +120,12 @@ class _Mover:
         widest = b.target.vector_bytes // elements.part_size(array.dtype)
         self.side = next((side for side in _SIDES if side <= min(self.numbers, b.lanes.count, widest)), 2)
         first, step = b.linear(array.offset(rows.start))
-        left = b.lanes.live_count
-        lanes = (b.select(left > lane, lane, 0) if left else b.const(lane, "i64") for lane in range(b.lanes.count))
-        self.starts = [memory.pointer(b, array, first + lane * b.size(step)) for lane in lanes]
+        left, lanes = b.lanes.live_count, range(b.lanes.count)
+        if first.lanes > 1:
+            offsets = [b.shuffle(b.size(array.offset(rows.start)), None, [lane]) for lane in lanes]
+        else:
+            offsets = [first + (b.select(left > lane, lane, 0) if left else lane) * b.size(step) for lane in lanes]
+        self.starts = [memory.pointer(b, array, offset) for offset in offsets]
 
     def _squares(self) -> Iterator[tuple[int, int, list[Reg]]]:
         """The first column and lane of each, and the addresses of its rows. The last columns overlap."""

@@ -7,7 +7,7 @@ can run to its end on a few rows at a time, which then stay in cache, and thread
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Container
 
 from sot.codegen import independence
 from sot.codegen.context import NotParallel
@@ -40,7 +40,9 @@ class Tiling:
     _places: dict[Value, tuple[int, Dim]] = dataclasses.field(default_factory=dict)
 
     @staticmethod
-    def propose(loop: Node, aliases: Aliases, outside: Callable[[Dim], bool], is_independent: bool) -> Tiling | None:
+    def propose(
+        loop: Node, aliases: Aliases, outside: Callable[[Dim], bool], is_independent: bool, transposed: Container[Value]
+    ) -> Tiling | None:
         """The tiling that the loop's first update suggests. Whether it is legal shows as each run is planned."""
         nodes, inner = list(loop.walk(handlers=False)), independence.defined_within(loop)
         if any(node.regions and (node.results or not isinstance(node.op, control.For)) for node in nodes):
@@ -62,14 +64,16 @@ class Tiling:
         axes = [axis for axis in array.order if not (isinstance(n := array.shape[axis], int) and n <= TINY)]
         if not axes or not outside(array.shape[axes[0]]):
             return None
-        height = _height(array, axes, is_independent)
+        height = _height(array, axes, is_independent, written[0] in transposed)
         return Tiling(array.shape[axes[0]], height, written, aliases, outside) if height else None
 
     def admit(self, plan: Plan) -> tuple[Reg, Reg] | None:
         """The part of the axis that a run must cover. Raises NotParallel if it reaches beyond its slab."""
         private = set(plan.stager.buffers)
         for item in plan.items:
-            if isinstance(item, Loop) and (item.axis.extent != self.extent or item.is_ordered or item.direction):
+            if isinstance(item, Loop) and (
+                not sizes.are_equal(item.axis.extent, self.extent) or item.is_ordered or item.direction
+            ):
                 raise NotParallel(_REFUSAL)
             for access in (access for stage in stages_of(item) for access in stage.accesses):
                 if access.root not in private:
@@ -89,11 +93,11 @@ class Tiling:
                 raise NotParallel(_REFUSAL)
 
 
-def _height(array: Array, axes: list[int], is_independent: bool) -> int:
+def _height(array: Array, axes: list[int], is_independent: bool, is_transposed: bool) -> int:
     """How much of the outermost axis makes a slab; 0 where tiling would gain nothing."""
     if len(axes) > 1:
         return 0 if is_independent and array.strides[axes[-1]] == 1 else 1
-    if array.strides[axes[0]] != 1:
+    if (array.strides[axes[0]] == 1) == is_transposed:
         return _STRIDED_HEIGHT
     height = _CONTIGUOUS_BYTES // array.dtype.itemsize
     extent = sizes.estimate_of(array.shape[axes[0]])

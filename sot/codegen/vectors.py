@@ -16,6 +16,7 @@ from sot.codegen.target import Target
 from sot.graph import sizes
 from sot.graph.ir import Value
 from sot.graph.sizes import Dim, Symbol
+from sot.graph.types import Scalar
 from sot.ops.families import Index
 
 MOST_ACCUMULATORS = 512
@@ -95,7 +96,9 @@ class Vectoriser:
             return _gains_in_order(loop)
         depth = loop.stages[0].axes.index(loop.axis)
         inner = [sizes.product(axis.extent for axis in stage.axes[depth + 1 :]) for stage in loop.stages]
-        return all(isinstance(n, int) and n <= MOST_ACCUMULATORS for n in inner)
+        is_absorbed = any(loop.axis.symbol in write.private_to for stage in loop.stages for write in stage.writes)
+        has_only_scalars = all(isinstance(buffer.type, Scalar) for buffer in self.plan.shrunk)
+        return (is_absorbed and has_only_scalars) or all(isinstance(n, int) and n <= MOST_ACCUMULATORS for n in inner)
 
     def _lanes_would_cross(self, buffer: Value, loop: Loop) -> bool:
         """An array that has a vector in each place needs all lanes to agree on the place."""
@@ -116,7 +119,9 @@ class Vectoriser:
             for x in body
             if x.kind not in (Kind.LITERAL, Kind.OPERAND) or (not x.children and x in [w.value for w in writes])
         ]
-        reduces = self.is_repeated or any(write.combiner and loop.axis.symbol not in write.symbols for write in writes)
+        reduces = self.is_repeated or any(
+            write.combiner and (write.private_to or loop.axis.symbol not in write.symbols) for write in writes
+        )
         operations = sum(x.cost * (2 if x.dtype.kind == "c" else 1) for x in body)
         operations = min(operations, 8) if self.is_repeated else operations
         if any(stage.selection for stage in loop.stages):  # The code for a compress of two registers crashes.
@@ -137,7 +142,7 @@ class Vectoriser:
         symbol, depth = loop.axis.symbol, loop.stages[0].axes.index(loop.axis)
         registers = max(count * 8 / self.target.vector_bytes, 1)
         per_step, once, seen = float(_LOOP_OVERHEAD), 0.0, set()
-        moves = sum(x.length * (x.is_read + x.is_written) for x in self.staged(loop).values())
+        moves = sum(x.length * (x.is_read + x.is_written) for x in self.staged(loop))
         per_step += staging.COST * moves * registers
         for stage in loop.stages:
             inner = stage.axes[depth + 1 :]
@@ -167,7 +172,7 @@ class Vectoriser:
     def _access_cost(self, buffer: Value, index: Index, loop: Loop, count: int, symbols: Iterable[Symbol]) -> float:
         if loop.axis.symbol not in symbols or any(shared is loop for shared, _ in self.plan.shrunk.get(buffer, ())):
             return 1
-        if buffer in self.staged(loop):
+        if any(rows.root is buffer and index in rows.indices for rows in self.staged(loop)):
             return 1
         step = sizes.split(self.offset(buffer, index), loop.axis.symbol)[0]
         return abs(step) if isinstance(step, int) and 0 < abs(step) <= WIDEST_SHUFFLE else _SCATTERED

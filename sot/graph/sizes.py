@@ -84,6 +84,8 @@ class Derived(Symbol):
             self.lower, self.upper = either, each
         elif function == "max":
             self.lower, self.upper = each, either
+        elif function == "wrap" and within(a, -b, b - 1):
+            self.lower, self.upper = [Bound((0,))], [Bound((b - 1,))]
         elif function == "stretch":
             self.lower, self.upper = either, either
         elif function == "floordiv" and isinstance(b, int):
@@ -312,6 +314,11 @@ def learn(fact: Dim) -> None:
 def within(dim: Dim, low: Dim, high: Dim, assume: Assume = None) -> bool:
     """Whether `low <= dim <= high` is certain."""
     return nonnegative(dim - low, assume) and nonnegative(high - dim, assume)
+
+
+def are_equal(a: Dim, b: Dim) -> bool:
+    """Whether two sizes are certainly equal, however they are written."""
+    return a == b or (estimate_of(a) == estimate_of(b) and within(a - b, 0, 0))
 
 
 def _ordered(a: Dim, b: Dim, assume: Assume) -> tuple[Dim, Dim] | None:

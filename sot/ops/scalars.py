@@ -152,6 +152,10 @@ def _exact_size(facts: Inference, function: Any, known: list[Any]) -> Dim | None
         quotient = sizes.floordiv(*known)
         if function is operator.floordiv:
             return quotient
+        for turns in (0, 1):  # A neighbour on a ring.
+            near = known[0] - turns * known[1]
+            if sizes.example_of(near) is None and sizes.within(near, -known[1], known[1] - 1):
+                return sizes.wrap(near, known[1])
         return known[0] - quotient * known[1] if isinstance(known[1], int) else None
     return None
 

@@ -17,6 +17,8 @@ from sot.ops import inference
 from sot.ops.families import Index, View, broadcast_index
 from sot.ops.spelling import spell, spell_tuple
 
+_WIDEST_FIXED_WINDOW = 7
+
 
 def strided_view(source: Array, shape: Sequence[Dim], steps: Sequence[tuple[int | None, Dim]]) -> Array:
     """A view whose axis d moves `steps[d][1]` along the source's axis `steps[d][0]`, or along none."""
@@ -51,7 +53,20 @@ def slice_range(facts: Inference, start: Value, stop: Value, step: Dim, extent: 
 
     first, end = (clamp(start, low), clamp(stop, high)) if sign > 0 else (clamp(start, high), clamp(stop, low))
     span = sizes.maximum((end - first) * sign, 0, facts.assume)
-    return first, sizes.floordiv(span + (step * sign - 1), step * sign)
+    length = sizes.floordiv(span + (step * sign - 1), step * sign)
+    is_window = sizes.example_of(first) is None and 0 < (sizes.example_of(length) or 0) <= _WIDEST_FIXED_WINDOW
+    return (
+        (_with_small_inputs_fixed(facts, first), _with_small_inputs_fixed(facts, length))
+        if is_window
+        else (first, length)
+    )
+
+
+def _with_small_inputs_fixed(facts: Inference, dim: Dim) -> Dim:
+    """The width and stride of a window that a loop moves along are like tiny extents: worth a guard each."""
+    small = (x for x in sizes.free_symbols(dim) if x.example is not None and 0 < x.example <= _WIDEST_FIXED_WINDOW)
+    ordered = sorted(small, key=lambda x: x.serial)
+    return sizes.substitute(dim, {x: x.example for x in ordered if x.example and facts.proves_equal(x.size, x.example)})
 
 
 class Window(NamedTuple):
