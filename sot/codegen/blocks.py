@@ -84,6 +84,7 @@ class Shared:
     write_region: Callable[[BlockWriter, Node], None]
     deferred: dict[Node, Deferred]
     expand: tuple[int, ...] | None
+    unseen: set[Node]  # The loops by whose end nothing outside the kernel has changed.
     varying: frozenset[Value] = frozenset()  # In a loop whose iterations run in lanes: what differs between them.
     tiling: Tiling | None = None
     ahead: dict[Value, Lookahead] = dataclasses.field(default_factory=dict)  # The products that a loop has ready.

@@ -71,7 +71,8 @@ class Context(Emitter):
         self.frame: Reg
         self.activation: Activation
         self.lanes = Lanes()
-        self.on_failure: Callable[[], str] = self._cannot_fail
+        self.on_failure: Callable[[], str] = self.start_over
+        self.may_start_over = False
         self.remarks: list[tuple[Position | None, str]] = []
         self.straightened: dict[Symbol, Dim] = {}  # What indices that wrap around are, in this segment of a loop.
         self.counter: Symbol | None = None  # Of the innermost of the user's loops.
@@ -79,8 +80,17 @@ class Context(Emitter):
         self.loop_depth = 0  # Of the user's loops.
         self.checks_python_flags = True  # Whether anything would report the flags that Python's floats raise.
 
-    def _cannot_fail(self) -> str:
-        raise NotParallel("an operation in it may raise")
+    def start_over(self) -> str:
+        """Where iterations that run out of order go if one fails. Python cannot take over from them, but it may be
+        that nothing outside the kernel has changed yet, so that a more careful version can do it all again.
+        """
+        if not self.may_start_over:
+            raise NotParallel("an operation in it may raise")
+        label = self.label()
+        with self.aside(label):
+            self.compare_and_swap(support.word(self, self.frame, support.ABORT), 0, support.START_OVER)
+            self.jump(self.activation.abort)
+        return label
 
     @contextlib.contextmanager
     def changed(self, **attributes: Any) -> Iterator[None]:
@@ -243,7 +253,7 @@ class Context(Emitter):
         """Run `body(chunk)` for each chunk, on the pool's threads."""
         name = f"task.{self.label()}"
         with self.function(name, "void", [PTR, I64, I64], "internal") as (_, chunk, thread):
-            with self.changed(activation=Activation(self, thread, is_task=True), on_failure=self._cannot_fail):
+            with self.changed(activation=Activation(self, thread, is_task=True), on_failure=self.start_over):
                 body(chunk)
                 self.jump(self.activation.abort)
                 self.place(self.activation.abort)

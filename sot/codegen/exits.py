@@ -19,8 +19,9 @@ from sot.graph.ir import Constant, Node, Value
 from sot.graph.types import SCALAR_CLASSES, UNBOUND, Array, NoneType, Scalar
 from sot.ops.accesses import is_view
 
-# How a kernel ends: with its result; before it starts, as an input is not of its type or inputs overlap; or at a point.
-FINISHED, MISFIT, OVERLAP, FIRST_POINT = range(4)
+# How a kernel ends: with its result; before it starts, as an input is not of its type or inputs overlap; as if it had
+# not started, since iterations that ran out of order have failed; or at a point.
+FINISHED, MISFIT, OVERLAP, RESTART, FIRST_POINT = range(5)
 _WORD = 8
 _MOST_OWN_SCALARS = 16  # That an exit saves by itself.
 _LARGEST_BY_VALUE = 512  # In bytes. An array whose address is not saved can stay in registers.

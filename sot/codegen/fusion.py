@@ -177,7 +177,7 @@ class Plan:
         uses, size = self._uses.get(buffer, []), sizes.estimate_of(buffer.type.size) * buffer.type.dtype.itemsize
         if size < _WORTH_RECOMPUTING or not all(use.once or not use.covers for use in uses):
             return False
-        if node.effects & Effect.WARNS and not (any(use.covers for use in uses) or self._is_read_whole(buffer)):
+        if self._may_warn(buffer) and not (any(use.covers for use in uses) or self._is_read_whole(buffer)):
             return False  # The elements that nothing reads may still warn.
         stage = self.touching[buffer][0][0]
         traffic = sum(
@@ -187,6 +187,14 @@ class Plan:
         )
         cheap = _CHEAP if size > _CACHED else _CHEAP // 3
         return sum(x.cost for x in stage.expressions) <= cheap * len(stage.writes) and traffic <= 2 * size
+
+    def _may_warn(self, value: Value) -> bool:
+        """Whether a node does, or any that is inlined into it."""
+        assert value.node
+        inlined = (
+            x for x in map(accesses.root_of, value.node.operands) if x.node in self.nodes and x not in self._local
+        )
+        return Effect.WARNS in value.node.effects or any(map(self._may_warn, inlined))
 
     def _is_read_whole(self, buffer: Value) -> bool:
         """Whether shifted reads, such as `x[1:]` and `x[:-1]`, between them reach every element."""

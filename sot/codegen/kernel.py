@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import itertools
 from collections.abc import Callable
 from typing import Any
 
@@ -68,7 +69,17 @@ class _KernelWriter:
         self.storage = Storage(b, aliases, aliases.all_origins(shown), mixed, carried)
         self.exits = Exits(b)
         deferred = publishing.deferrable(b, graph)
-        self.shared = Shared(b, graph, aliases, self.storage, self.exits, regions.write_region, deferred, expand)
+        self.shared = Shared(
+            b, graph, aliases, self.storage, self.exits, regions.write_region, deferred, expand, self._unseen_loops()
+        )
+
+    def _unseen_loops(self) -> set[Node]:
+        def is_unseen(node: Node) -> bool:
+            written = self.aliases.all_origins(self.aliases.written_in([node]))
+            return not (Effect.PYTHON in node.all_effects() or any(map(self.aliases.is_external, written)))
+
+        nodes = itertools.takewhile(is_unseen, self.graph.nodes) if self.distinct_inputs else ()
+        return {inner for node in nodes for inner in node.walk(handlers=False) if isinstance(inner.op, Loop)}
 
     def write(self, arguments: Reg) -> list[Point]:
         b, graph = self.b, self.graph
@@ -89,6 +100,10 @@ class _KernelWriter:
         support.hold_gil(b, b.frame)
         with b.when(b.load(support.word(b, b.frame, support.ABORT), I64).eq(support.OUT_OF_MEMORY)):
             abi.call(b, "PyErr_NoMemory", PTR)
+        with b.when(b.load(support.word(b, b.frame, support.ABORT), I64).eq(support.START_OVER)):
+            self.exits.status.set(exits.RESTART)
+            for flags in (support.FLAGS, support.KEPT_FLAGS):
+                b.store(b.const(0, I64), support.word(b, b.frame, flags))
         b.jump(self.exits.end)
         b.place(self.exits.end)
         self._finish(arguments, items, result)

@@ -15,7 +15,7 @@ from sot.codegen.fusion import Item, Loop, Plan, stages_of
 from sot.codegen.llvm import I64, Reg, Variable, any_of
 from sot.codegen.memory import Block
 from sot.codegen.sinking import Sunk
-from sot.codegen.stages import TINY, Stage, dtype_of
+from sot.codegen.stages import FEWEST_ROWS, TINY, Stage, dtype_of
 from sot.codegen.storage import Storage
 from sot.graph import sizes
 from sot.graph.ir import Value
@@ -28,21 +28,21 @@ _logger = logging.getLogger("sot.codegen")
 
 
 class NestWriter:
-    """Chooses the lanes for an item of a plan. `is_tiled` keeps its outermost axis as it is. `sunk` runs innermost."""
+    """Chooses the lanes for an item. With `height`, it is written for spans of so many rows. `sunk` runs innermost."""
 
     def __init__(
-        self, b: Context, plan: Plan, storage: Storage, item: Item, is_tiled: bool = False, sunk: Sunk | None = None
+        self, b: Context, plan: Plan, storage: Storage, item: Item, height: int | None = None, sunk: Sunk | None = None
     ) -> None:
         self.b, self.plan, self.storage, self.item, self.sunk = b, plan, storage, item, sunk
         self.stages = StageWriter(b, plan.stager, storage)
         self.cost, self.counts = 0.0, dict[Loop, int]()
         self._rank: Variable | None = None
-        self._is_tiled, self._ends_on_a_vector = is_tiled, False
+        self._is_tiled, self._ends_on_a_vector = height is not None, False
         if isinstance(item, Loop):
-            for each in item.items if is_tiled else [item]:
+            for each in item.items if height else [item]:
                 flattening.flatten(b, plan, each, self._exact_offset)
             vectoriser = vectors.Vectoriser(b, plan, self._offset, bool(sunk))
-            self.cost, self.counts = vectoriser.choose(item, is_tiled)
+            self.cost, self.counts = vectoriser.choose(item, is_thin=bool(height and height < FEWEST_ROWS))
             self._staged = {} if sunk else {loop: vectoriser.staged(loop) for loop in self.counts}
             self.cost *= sunk.repeats if sunk else 1
             if _logger.isEnabledFor(logging.DEBUG):

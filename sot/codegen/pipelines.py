@@ -36,9 +36,9 @@ class PipelineWriter:
     def __init__(self, b: Context, plan: Plan, storage: Storage, pipeline: Pipeline) -> None:
         self.b, self.storage, self.pipeline = b, storage, pipeline
         steps = pipeline.steps
-        self.nests = {step: NestWriter(b, plan, storage, step.item, is_tiled=True) for step in steps}
-        lanes = max(self.nests[x].counts.get(x.item, 1) if isinstance(x.item, Loop) else 1 for x in steps if x.walks)
         self.height = max(_BLOCK_BYTES // pipeline.row_bytes, 1)
+        self.nests = {step: NestWriter(b, plan, storage, step.item, self.height) for step in steps}
+        lanes = max(self.nests[x].counts.get(x.item, 1) if isinstance(x.item, Loop) else 1 for x in steps if x.walks)
         self.height -= self.height % lanes if self.height > lanes else 0
         self.lag, self.lead = max(step.lag for step in steps), max(step.lead for step in steps)
         self.rows = functools.reduce(functools.partial(b.intrinsic, "smax"), (b.size(step.stop) for step in steps))

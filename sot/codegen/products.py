@@ -139,7 +139,8 @@ def is_fused(node: Node) -> bool:
 def pays(product: Product, target: Target) -> bool:
     """Other processors may have matrix units, which only their BLAS knows of."""
     terms = sizes.product(axis.extent for axis in product.axes)
-    is_small = (isinstance(terms, int) and terms <= _SMALL) or product.extent(True, True, False) <= TINY
+    summed = sizes.product(axis.extent for axis in product.axes if axis.symbol.size not in product.place)
+    is_small = (isinstance(terms, int) and terms <= _SMALL) or (isinstance(summed, int) and summed <= TINY)
     return target.is_x86 and target.has_fma and not is_small and product.is_matrix_product
 
 

@@ -102,7 +102,10 @@ class _UserLoop:
         obstacle = (
             "an outer loop is tiled" if self.shared.tiling else independence.obstacle(self.node, self.shared.aliases)
         )
-        with self._transposing(), b.changed(loop_depth=b.loop_depth + 1, recurrences=()):
+        with (
+            self._transposing(),
+            b.changed(loop_depth=b.loop_depth + 1, recurrences=(), may_start_over=self.node in self.shared.unseen),
+        ):
             body = bodies.plan(b, self.node, self.shared.aliases, is_independent=obstacle is None)
             if body and obstacle is None and self._absorbed(body):
                 return None
@@ -360,9 +363,7 @@ class _UserLoop:
                     flags.secure(b, self.outer.flags)
 
             def failure() -> str:
-                if shared.has_stored:
-                    raise NotParallel("an operation in it may raise")
-                return from_the_top()
+                return b.start_over() if shared.has_stored else from_the_top()
 
             shared.varying, shared.has_stored = independence.varying_values(self.node), False
             b.known[self.body.params[0]] = Number.of(b, int, b.size(symbol.size))

@@ -14,6 +14,7 @@ from sot.codegen.pipelines import PipelineWriter
 from sot.codegen.sinking import Sunk
 from sot.codegen.skewing import Pipeline
 from sot.codegen.storage import Storage
+from sot.codegen.tiling import Span
 from sot.graph import sizes
 from sot.graph.ir import Value
 from sot.ops.accesses import Access
@@ -30,7 +31,7 @@ def convert_operands(b: Context, plan: Plan) -> None:
                 b.fail_if(b.size(extent).eq(0))
 
 
-def write(b: Context, plan: Plan, storage: Storage, live: Sequence[Value], tile: tuple[Reg, Reg] | None) -> None:
+def write(b: Context, plan: Plan, storage: Storage, live: Sequence[Value], tile: Span | None) -> None:
     """With `tile`, the outermost loops cover only that part of their axis."""
     convert_operands(b, plan)
     parts = plan.items if b.activation.is_task else skewing.grouped(b, plan)
@@ -58,14 +59,14 @@ def write(b: Context, plan: Plan, storage: Storage, live: Sequence[Value], tile:
 
 
 def write_nest(
-    b: Context, plan: Plan, storage: Storage, item: Item, tile: tuple[Reg, Reg] | None, sunk: Sunk | None = None
+    b: Context, plan: Plan, storage: Storage, item: Item, tile: Span | None, sunk: Sunk | None = None
 ) -> None:
     with b.scope():
-        nest = NestWriter(b, plan, storage, item, bool(tile), sunk)
+        nest = NestWriter(b, plan, storage, item, tile.height if tile else None, sunk)
         _write_loop(nest, item, tile) if isinstance(item, Loop) else nest.write()
 
 
-def _write_loop(nest: NestWriter, item: Loop, tile: tuple[Reg, Reg] | None) -> None:
+def _write_loop(nest: NestWriter, item: Loop, tile: Span | None) -> None:
     b = nest.b
     work = nest.work()
     is_fixed = work.constant is not None
@@ -83,7 +84,7 @@ def _write_loop(nest: NestWriter, item: Loop, tile: tuple[Reg, Reg] | None) -> N
         )
     else:
         with nest.prepared():
-            nest.write(tile)
+            nest.write(tile and (tile.first, tile.end))
     b.charge(work)
 
 

@@ -112,9 +112,11 @@ def recipes(node: Node) -> dict[Recipe | None, Combinations]:
 
 
 def plain_loop(node: Node) -> tuple[np.dtype, ...] | None:
-    """The dtypes of a ufunc's loop, if applying that to elements is all that the node does."""
+    """The dtypes of a ufunc's loop, if applying that to elements is all that the node does. A cast counts."""
     function, (recipe, *others) = _function_of(node), recipes(node)
     cls = getattr(node.result.type, "only", None)
+    if function in (np.float32, np.float64) and node.operands[0].classes in ((np.float32,), (np.float64,)):
+        return (np.dtype(function),) * 2
     if others or not recipe or recipe.body is not _ufunc or cls is None or cls in PYTHON_NUMBERS:
         return None
     # On scalars, an operator warns when integers wrap, and `**` is C's `pow`.
@@ -128,6 +130,7 @@ class _Site(NamedTuple):
     function: Any
     dtypes: tuple[np.dtype, ...]
     is_python: Reg  # Whether no operand is a NumPy scalar.
+    has_first: Callable[[type], Reg]  # Whether the first operand is of a class.
 
 
 def apply(b: Context, node: Node, operands: Sequence[Number]) -> Number:
@@ -186,7 +189,17 @@ class _Application:
         pythonic = [classes for cls, each in by_result.items() if cls in PYTHON_NUMBERS for classes in each]
         is_python = b.true() if len(pythonic) == len(combinations) else self.holds(pythonic)
         arguments = [self._argument(at, recipe, combinations, is_python) for at in range(len(recipe.dtypes) - 1)]
-        payload = recipe.body(_Site(b, self.node, self.function, recipe.dtypes, is_python), *arguments)
+        payload = recipe.body(
+            _Site(
+                b,
+                self.node,
+                self.function,
+                recipe.dtypes,
+                is_python,
+                lambda cls: self.holds([x for x in combinations if x[0] is cls]),
+            ),
+            *arguments,
+        )
         first, *others = by_result
         result = Number.of(b, first, payload)
         for cls in others:
@@ -259,7 +272,7 @@ def _ufunc(site: _Site, *arguments: Element) -> Element:
             b.fail_if(arguments[1] < 0)
         if is_operator and ufunc in _OVERFLOWING:  # Unlike arrays, NumPy's scalars warn when they wrap.
             result, wrapped = b.overflowing(("s" if dtypes[0].kind == "i" else "u") + _OVERFLOWING[ufunc], *arguments)
-            b.raise_flag(wrapped, abi.OVERFLOW)
+            b.raise_flag(wrapped & ~site.has_first(np.bool_), abi.OVERFLOW)  # That leaves it to the ufunc.
             return result
         if is_operator and (ufunc is np.negative or (ufunc is np.absolute and dtypes[0].kind == "i")):
             b.raise_flag(first.eq(np.iinfo(dtypes[0]).min) if dtypes[0].kind == "i" else first.ne(0), abi.OVERFLOW)

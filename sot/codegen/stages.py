@@ -219,7 +219,11 @@ class Stager:
         assert isinstance(node.op, Apply)
         *inputs, output = scalars.plain_loop(node) or ()
         arguments = [self.read(x, (), dtype) for x, dtype in zip(node.operands, inputs, strict=True)]
-        return self.compute(ufunc_of(node.op.function), arguments, output)
+        return (
+            arguments[0]
+            if isinstance(node.op.function, type)
+            else self.compute(ufunc_of(node.op.function), arguments, output)
+        )
 
     # Stages
 

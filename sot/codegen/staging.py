@@ -108,7 +108,7 @@ def staged(b: Context, storage: Storage, found: list[Rows], places: dict[tuple[V
 
 
 class _Mover:
-    """Lanes past the end repeat lane 0, so they load its row, and store the same values back there."""
+    """Lanes past the end load the row of lane 0, and store to it too, so that lane must store last."""
 
     def __init__(self, b: Context, array: Block, columns: Block, rows: Rows) -> None:
         self.b, self.array, self.columns, self.rows = b, array, columns, rows
@@ -147,7 +147,7 @@ class _Mover:
     def store(self) -> None:
         b = self.b
         vectors = [x for at in range(self.rows.length) for x in elements.parts(memory.load(b, self.columns, (at,)))]
-        for column, lane, addresses in self._squares():
+        for column, lane, addresses in reversed(list(self._squares())):
             square = [b.shuffle(x, None, range(lane, lane + self.side)) for x in vectors[column : column + self.side]]
-            for address, row in zip(addresses, matrices.transposed(b, square), strict=True):
+            for address, row in zip(addresses[::-1], matrices.transposed(b, square)[::-1], strict=True):
                 b.store(row, address, self.array.notes)

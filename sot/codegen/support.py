@@ -20,7 +20,7 @@ RAW_FLAGS = 2  # Those that threads have raised, to which no errstate has been a
 KEPT_FLAGS = 3  # Those that the current errstate does not ignore.
 ABORT = 4  # Why every thread must stop, or 0.
 FRAME_WORDS = 5
-INTERRUPTED, OUT_OF_MEMORY = 1, 2
+INTERRUPTED, OUT_OF_MEMORY, START_OVER = 1, 2, 3
 
 ROUTINES: dict[str, Routine] = {}
 CORE = "core"

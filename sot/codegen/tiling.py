@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Callable, Container
+from typing import NamedTuple
 
 from sot.codegen import independence
 from sot.codegen.context import NotParallel
@@ -26,7 +27,16 @@ from sot.ops.views import Load, Store
 _STRIDED_HEIGHT = 32  # Rows that are walked side by side: enough to fill vectors, and few enough for the cache.
 _CONTIGUOUS_BYTES = 8 << 10
 _WORTH_HALVING = 1 << 10
+_SHORT_ROW = 64  # In elements.
 _REFUSAL = "its slabs depend on each other"
+
+
+class Span(NamedTuple):
+    """The part of their outermost axis that nests cover, and how long that is at most."""
+
+    first: Reg
+    end: Reg
+    height: int
 
 
 @dataclasses.dataclass
@@ -67,7 +77,7 @@ class Tiling:
         height = _height(array, axes, is_independent, written[0] in transposed)
         return Tiling(array.shape[axes[0]], height, written, aliases, outside) if height else None
 
-    def admit(self, plan: Plan) -> tuple[Reg, Reg] | None:
+    def admit(self, plan: Plan) -> Span | None:
         """The part of the axis that a run must cover. Raises NotParallel if it reaches beyond its slab."""
         private = set(plan.stager.buffers)
         for item in plan.items:
@@ -80,7 +90,7 @@ class Tiling:
                     self._check(access, item if isinstance(item, Loop) else None)
                 elif access.writes and isinstance(item, Loop) and access.root not in plan.shrunk:
                     raise NotParallel(_REFUSAL)
-        return self.bounds
+        return self.bounds and Span(*self.bounds, self.height)
 
     def _check(self, access: Access, loop: Loop | None) -> None:
         """Every access to a written array must name its row in the same way."""
@@ -95,6 +105,9 @@ class Tiling:
 
 def _height(array: Array, axes: list[int], is_independent: bool, is_transposed: bool) -> int:
     """How much of the outermost axis makes a slab; 0 where tiling would gain nothing."""
+    row = sizes.product(array.shape[axis] for axis in axes[1:])
+    if len(axes) > 1 and isinstance(row, int) and row <= _SHORT_ROW:
+        return 0 if is_independent else _STRIDED_HEIGHT
     if len(axes) > 1:
         return 0 if is_independent and array.strides[axes[-1]] == 1 else 1
     if (array.strides[axes[0]] == 1) == is_transposed:

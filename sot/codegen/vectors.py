@@ -71,8 +71,8 @@ class Vectoriser:
         self.target, self.plan, self.offset, self.is_repeated = b.target, plan, offset, is_repeated
         self.staged = functools.cache(functools.partial(staging.stageable, b, plan))
 
-    def choose(self, loop: Loop, is_tiled: bool = False) -> tuple[float, dict[Loop, int]]:
-        """The least cost of one run of a loop, and the lane counts that give it."""
+    def choose(self, loop: Loop, is_thin: bool = False) -> tuple[float, dict[Loop, int]]:
+        """The least cost of one run of a loop, and the lanes that give it. A thin one runs a few rows at a time."""
         trips = max(sizes.estimate_of(loop.axis.extent), 1)
         cost: float = _LOOP_OVERHEAD + sum(x.cost for x in distinct(x for x in loop.items if isinstance(x, Stage)))
         counts: dict[Loop, int] = {}
@@ -80,7 +80,7 @@ class Vectoriser:
             inner_cost, inner_counts = self.choose(inner)
             cost, counts = cost + inner_cost, counts | inner_counts
         best = cost * trips, counts
-        if not (is_tiled and counts) and self._is_eligible(loop) and (count := self._count(loop)) > 1:
+        if not (is_thin and counts) and self._is_eligible(loop) and (count := self._count(loop)) > 1:
             together = self._vector_cost(loop, count)
             if together < best[0] or len(list(loop.loops())) == 1:
                 best = together, {loop: count}

@@ -14,7 +14,7 @@ import numpy as np
 
 from sot.graph import sizes
 from sot.graph.builder import Inference
-from sot.graph.ir import Constant, Effect, Op, Unsupported, Value
+from sot.graph.ir import Constant, Effect, Node, Op, Unsupported, Value
 from sot.graph.sizes import Dim, Symbol
 from sot.graph.types import BOOL, PYTHON_NUMBERS, SCALAR_CLASSES, UNBOUND, NoneType, Scalar, Type, Unbound, integer
 from sot.ops.spelling import CLIP, COMPARISONS, spell, ufunc_of
@@ -181,8 +181,17 @@ def _bounded_symbol(function: Any, operands: Sequence[Value], known: list[Any]) 
         dtypes = [np.dtype(cls) for cls in classes_of(operands[0]) if cls is not int]
         if len(dtypes) == len(classes_of(operands[0])) and all(dtype.kind in "biu" for dtype in dtypes):
             limits = [np.iinfo(dtype.name if dtype.kind != "b" else "uint8") for dtype in dtypes]
-            return Symbol(min(int(limit.min) for limit in limits), max(int(limit.max) for limit in limits))
+            low, high = min(int(limit.min) for limit in limits), max(int(limit.max) for limit in limits)
+            return Symbol(low, high, estimate=_likely_size(operands[0]))
     return Symbol()
+
+
+def _likely_size(value: Value) -> int | None:
+    """A length less some number from the data, as in `len(x) - lags.max()`, is likely to be about that length."""
+    match value.node:
+        case Node(op=Apply(operator.sub), operands=[whole, _]) if getattr(whole.type, "size", None) is not None:
+            return sizes.estimate_of(whole.size)
+    return None
 
 
 @dataclasses.dataclass(frozen=True)

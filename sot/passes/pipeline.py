@@ -20,7 +20,7 @@ from sot.passes.jamming.legality import Arguments
 from sot.passes.kernels import outline_kernels
 from sot.passes.mask_lists import list_masks
 from sot.passes.masks import fuse_masks
-from sot.passes.reshapes import expose_copies
+from sot.passes.reshapes import fuse_reshapes
 from sot.passes.reuse import reuse_buffers
 from sot.passes.simplify import simplify
 
@@ -42,7 +42,7 @@ PASSES: dict[str, Callable[[Block, Settings], None]] = {
     "hoist_fields": lambda graph, settings: hoist_fields(graph) if settings.support else None,
     "share_common_subexpressions": lambda graph, settings: share_common_subexpressions(graph),
     "fuse_masks": lambda graph, settings: fuse_masks(graph) if settings.support else None,
-    "expose_copies": lambda graph, settings: expose_copies(graph) if settings.support else None,
+    "fuse_reshapes": lambda graph, settings: fuse_reshapes(graph) if settings.support else None,
     "list_masks": lambda graph, settings: list_masks(graph) if settings.support else None,
     "forward_destinations": lambda graph, settings: forward_destinations(graph),
     "remove_dead_code": lambda graph, settings: remove_dead_code(graph),

@@ -75,7 +75,7 @@ class Kernel:
         return self._finishers[status](*arguments, *(point.restore(address) if point else ()))
 
     def _finisher(self, status: int, point: exits.Point | None) -> Callable[..., Any]:
-        if status == exits.OVERLAP:
+        if status in (exits.OVERLAP, exits.RESTART):
             with threads.compile_lock:
                 return Kernel(self.node, self._expand, distinct_inputs=False).function
         graph = self.node.regions[0]

@@ -81,3 +81,30 @@ def test_a_grid_carries_values_through_three_loops():
         return total
 
     assert "native loop" in remarks_after_checking(visit, RNG.random((40, 35, 37)))
+
+
+def test_a_masked_update_keeps_the_row_that_idle_lanes_repeat():
+    def lower(t):
+        last = t[1:-1, -1]
+        last[last.astype(np.int32) < 0] -= 0.5
+
+    assert "vectors" in remarks_after_checking(lower, whole_numbers(40, 3, 3), then=[(whole_numbers(43, 3, 3),)])
+
+
+def test_fusion_sees_through_a_reshape_of_leading_axes():
+    def anomalies(x):
+        by_year = x.reshape(-1, 12, *x.shape[1:])
+        anomaly = (by_year - by_year.max(axis=0)).reshape(x.shape)
+        return anomaly.sum(axis=(1, 2)) - np.float32(anomaly.min()), (anomaly[1:] * 2).max(axis=0)
+
+    assert "vectors" in remarks_after_checking(anomalies, whole_numbers(120, 41, 50, dtype=np.float32))
+
+
+def test_a_rolled_quotient_warns_of_elements_that_are_not_used():
+    def part(x):
+        rolled = np.roll(x * 1e300, 1)
+        return rolled[5:] + 1, rolled[7:].max()
+
+    x = np.ones(100_000)
+    x[0] = 1e300
+    assert "vectors" in remarks_after_checking(part, x)

@@ -158,3 +158,31 @@ def test_a_broadcast_row_and_column_are_read_before_they_change():
             d[:] = np.minimum(d, d[:, k, None] + d[k] - 1)
 
     assert "vectors" in remarks_after_checking(paths, whole_numbers(60, 60, dtype=np.int64))
+
+
+@pytest.mark.parametrize("shape", [(1001, 300), (40, 33, 50)])
+def test_a_recurrence_along_the_last_axis_runs_on_transposed_slabs(shape):
+    def sweep(x, w):
+        for k in range(1, x.shape[-1]):
+            x[1:, ..., k] += (w[1:, ..., k] - w[:-1, ..., k - 1]) * x[1:, ..., k - 1]
+
+    assert "slab" in remarks_after_checking(sweep, *RNG.random((2, *shape)))
+
+
+def test_the_newest_term_comes_from_either_end():
+    def solve(a, x):
+        for i in range(len(x)):
+            x[i] = (x[i] + a[i, :i] @ x[:i]) % 7
+        for i in range(len(x) - 1, -1, -1):
+            x[i] = (x[i] + a[i, i + 1 :] @ x[i + 1 :]) % 7
+
+    assert "vectors" in remarks_after_checking(solve, whole_numbers(700, 700), whole_numbers(700))
+
+
+def test_columns_are_reduced_side_by_side():
+    def triangle(a, b):
+        for i in range(len(b)):
+            for j in range(b.shape[1]):
+                b[i, j] += np.dot(a[i + 1 :, i], b[i + 1 :, j])
+
+    assert "part of the loop nest" in remarks_after_checking(triangle, whole_numbers(600, 600), whole_numbers(600, 75))
