@@ -206,7 +206,7 @@ class Context(Emitter):
         def step(first: Reg, lanes: int, end: Reg | None = None) -> None:
             if backwards:
                 top = start + stop - first
-                first, end = (self.intrinsic("smax", top - lanes, start), top) if end else (top - lanes, None)
+                first, end = (top - self.intrinsic("smin", end - first, lanes), top) if end else (top - lanes, None)
             self.bind(symbol, first)
             left = end and self.resize(self.intrinsic("umin", end - first, count), I16)
             live = left and self.compare("ult", self.vector(range(count), I16), left)

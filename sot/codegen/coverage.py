@@ -6,8 +6,8 @@ import numpy as np
 
 from sot.codegen import formulas, fourier, products, scalars, target
 from sot.graph.control import If, Loop, Return, Yield
-from sot.graph.ir import Effect, Node, Unsupported, Value
-from sot.graph.types import Array
+from sot.graph.ir import Constant, Effect, Node, Unsupported, Value
+from sot.graph.types import Array, Scalar, shape_of
 from sot.ops import accesses, inference
 from sot.ops.calls import Call, InPython, Pack, Refer
 from sot.ops.elementwise import Map, MapInto, MapWhere
@@ -27,7 +27,7 @@ def support_for(node: Node) -> Support:
         return Support.NONE
     if isinstance(op, Yield | Loop):
         return Support.NONE if any(map(accesses.is_read_only, node.operands)) else Support.NATIVE
-    if _must_warn_by_itself(node):
+    if _must_warn_by_itself(node) or _converts_for_nothing(node):
         return Support.NONE
     if any(accesses.is_read_only(x) or _is_broadcast(x) for x in op.written(node)):
         return Support.NONE
@@ -57,6 +57,16 @@ def _must_warn_by_itself(node: Node) -> bool:
     """A kernel can drop flags under `np.errstate`, but it reports the rest at its end, by the setting outside."""
     keeps_its_place = Effect.WARNS | Effect.PYTHON in node.effects and not isinstance(node.op, Call)
     return keeps_its_place or any(mode != "ignore" for mode in _errstate_modes(node))
+
+
+def _converts_for_nothing(node: Node) -> bool:
+    """NumPy checks that a scalar fits even if there is no element to use it for, and then a kernel has no code."""
+    is_empty = any(0 in shape_of(value.type) for value in (*node.operands, *node.results))
+    return (
+        is_empty
+        and isinstance(node.op, Pointwise | Update)
+        and any(isinstance(x.type, Scalar) and not isinstance(x, Constant) for x in node.operands)
+    )
 
 
 def _support_for_call(node: Node) -> Support:

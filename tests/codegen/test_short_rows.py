@@ -108,3 +108,10 @@ def test_a_rolled_quotient_warns_of_elements_that_are_not_used():
     x = np.ones(100_000)
     x[0] = 1e300
     assert "vectors" in remarks_after_checking(part, x)
+
+
+def test_a_scalar_that_does_not_fit_raises_for_an_empty_array_too():
+    def shift(t, z):
+        return t * 2 + 1, (z - t[:, 2:]) * 2
+
+    assert "fused" in remarks_after_checking(shift, np.ones((9000, 2), np.uint16), -2)

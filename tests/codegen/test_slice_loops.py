@@ -160,7 +160,7 @@ def test_a_broadcast_row_and_column_are_read_before_they_change():
     assert "vectors" in remarks_after_checking(paths, whole_numbers(60, 60, dtype=np.int64))
 
 
-@pytest.mark.parametrize("shape", [(1001, 300), (40, 33, 50)])
+@pytest.mark.parametrize("shape", [(1001, 300), (60, 70, 50)])
 def test_a_recurrence_along_the_last_axis_runs_on_transposed_slabs(shape):
     def sweep(x, w):
         for k in range(1, x.shape[-1]):
