@@ -81,7 +81,8 @@ def check_apart(case):
         child = os.fork()
     if not child:
         try:
-            signal.alarm(_SECONDS)
+            signal.setitimer(signal.ITIMER_PROF, _SECONDS)
+            signal.alarm(5 * _SECONDS)  # A deadlock uses no processor time, and a busy machine gives little.
             os.write(writing, pickle.dumps(check(case)))
         except BaseException:
             os.write(writing, pickle.dumps(Verdict("the check failed", traceback.format_exc()[-900:])))
