@@ -9,7 +9,7 @@ from typing import Any
 from sot.graph.builder import Inference
 from sot.graph.ir import Effect, Node, Op, Value
 from sot.graph.types import BOOL, OBJECT, Object, Type
-from sot.ops.shortcuts import spell_with_shortcut
+from sot.ops.alternatives import spell_with_alternative
 from sot.ops.spelling import spell, spell_tuple
 
 NUMPY_CALL = Effect.READS | Effect.RAISES | Effect.WARNS
@@ -29,7 +29,7 @@ class Call(Op, name="call"):
         return self.returns or ()
 
     def python(self, names: Any, *operands: str) -> str:
-        return (spell_with_shortcut if self.fresh else spell)(names, self.function, operands, self.keywords)
+        return (spell_with_alternative if self.fresh else spell)(names, self.function, operands, self.keywords)
 
     def written(self, node: Node) -> Sequence[Value]:
         return node.operands if Effect.WRITES in self.effects else ()

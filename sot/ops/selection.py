@@ -16,9 +16,9 @@ from sot.graph.ir import Effect, Node, Op, Unsupported, Value
 from sot.graph.sizes import Dim
 from sot.graph.types import Array, Type, integer, shape_of
 from sot.ops import inference
+from sot.ops.alternatives import spell_with_alternative
 from sot.ops.families import Checked, Element, Elements, Index, Pointwise, broadcast_index
 from sot.ops.inference import BOOL, INT64
-from sot.ops.shortcuts import spell_with_shortcut
 from sot.ops.spelling import spell, spell_tuple
 
 
@@ -105,7 +105,7 @@ class Gather(Indexed, Pointwise, name="gather"):
         if self.axes:
             return self._spell_renumbered(names, operator.getitem, array, indices)
         if self.of_records and len(indices) == 1:
-            return spell_with_shortcut(names, operator.getitem, [array, *indices])
+            return spell_with_alternative(names, operator.getitem, [array, *indices])
         return f"{array}[{', '.join(indices)}]"
 
     def element(self, node: Node, e: Elements, index: Index) -> Element:
@@ -179,7 +179,7 @@ class Compress(Op, name="compress"):
         return Array.dense(source.dtype, shape, _selection_order(source, [], mask.array.ndim, len(shape)))
 
     def python(self, names: Any, array: str, mask: str, count: str) -> str:
-        return (spell_with_shortcut if self.of_records else spell)(names, operator.getitem, [array, mask])
+        return (spell_with_alternative if self.of_records else spell)(names, operator.getitem, [array, mask])
 
 
 class Expand(Op, name="expand"):

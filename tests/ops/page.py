@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from sot.ops import catalogue, dispatch
-from sot.ops.shortcuts.registry import LEAST_SIZE
+from sot.ops.alternatives.registry import LEAST_SIZE
 from sot.ops.symbolic import RULES
 
 PATH = Path(__file__).parents[2] / "docs" / "numpy.md"
@@ -87,7 +87,6 @@ From {least_size} elements, sot reaches the same result as these calls by a fast
 | Call | Way | Left to NumPy |
 |---|---|---|
 | Stable `argsort` and `sort` of a vector, `lexsort` | Sorts keys packed with their positions | NaN, sorted data |
-| Other `argsort` of a long float64 vector | The same | Equal elements |
 | `unique`, also of rows; `union1d`, `intersect1d` and `setdiff1d` of integers | Counts, or sorts | NaN, -0.0 |
 | `isin` of integers | A hash table | A narrow range |
 | `median`, `percentile`, `quantile` and their `nan` forms | Selects by rank, or sorts | float32 quantiles |

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import sot
-from sot.ops.shortcuts import registry
+from sot.ops.alternatives import registry
 from tests.cases.comparison import assert_same
 from tests.cases.harness import attempt
 
@@ -133,7 +133,7 @@ def is_taken(function, *args, **kwargs):
     return registry._ATTEMPTS[id(function)](*args, **kwargs) is not None
 
 
-def test_ordinary_data_takes_the_shortcuts():
+def test_ordinary_data_takes_the_alternatives():
     sparse = VECTORS["sparse"]
     assert is_taken(np.argsort, NORMAL, kind="stable") and is_taken(np.lexsort, (NORMAL, CODES))
     assert is_taken(np.unique, CODES, True, True) and is_taken(np.unique, sparse.reshape(-1, 2), axis=0)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from sot.ops.shortcuts.registry import check_array, check_axis, decline_unless, has_negative_zero, shortcut
+from sot.ops.alternatives.registry import alternative, check_array, check_axis, decline_unless, has_negative_zero
 
 ORDERED_KINDS = "biufmM"
 _STABLE = ("stable", "mergesort")
@@ -56,7 +56,7 @@ def _split(keys: Sequence[_Key], room: int) -> tuple[_Key, list[_Key]]:
     return _Key(head, used), rest
 
 
-def _order(keys: Sequence[_Key], breaks_ties: bool) -> np.ndarray:
+def _order(keys: Sequence[_Key]) -> np.ndarray:
     count = len(keys[0].codes)
     position_bits = count.bit_length()
     (packed, bits), rest = _split(keys, 64 - position_bits)
@@ -66,13 +66,13 @@ def _order(keys: Sequence[_Key], breaks_ties: bool) -> np.ndarray:
     packed |= np.arange(count, dtype=packed.dtype)
     packed.sort()
     order = np.bitwise_and(packed, (1 << position_bits) - 1, dtype=np.intp, casting="unsafe")
-    if rest or not breaks_ties:
+    if rest:
         packed >>= position_bits
-        _settle(order, packed, rest, breaks_ties)
+        _settle(order, packed, rest)
     return order
 
 
-def _settle(order: np.ndarray, heads: np.ndarray, rest: Sequence[_Key], breaks_ties: bool) -> None:
+def _settle(order: np.ndarray, heads: np.ndarray, rest: Sequence[_Key]) -> None:
     """Sort each group whose heads are equal by the rest of the keys."""
     is_tied = np.zeros(len(order) + 1, bool)  # With the element before.
     np.equal(heads[1:], heads[:-1], out=is_tied[1:-1])
@@ -83,15 +83,13 @@ def _settle(order: np.ndarray, heads: np.ndarray, rest: Sequence[_Key], breaks_t
     rest = [_Key(codes.take(members), bits) for codes, bits in rest]
     if any((continues[1:] & (codes[1:] != codes[:-1])).any() for codes, _ in rest):
         groups = np.cumsum(~continues, dtype=np.uint64)
-        order[places] = members.take(_order([_Key(groups, int(groups[-1]).bit_length()), *rest], breaks_ties))
-    else:
-        decline_unless(breaks_ties)
+        order[places] = members.take(_order([_Key(groups, int(groups[-1]).bit_length()), *rest]))
 
 
-def stable_order(keys: Sequence[np.ndarray], breaks_ties: bool = True) -> np.ndarray:
+def stable_order(keys: Sequence[np.ndarray]) -> np.ndarray:
     """The permutation that sorts vectors by the first, then by the second, and so on, and last by position."""
     decline_unless(len(keys[0]) < 2**30)  # A group's number and a position must leave room for a part of a key.
-    return _order([_encode(key) for key in keys], breaks_ties)
+    return _order([_encode(key) for key in keys])
 
 
 def _count_runs(a: np.ndarray) -> int:
@@ -111,21 +109,15 @@ def _is_stable(kind: Any, stable: Any) -> bool:
     return asks_by_kind or stable is True
 
 
-@shortcut(np.argsort, np.ndarray.argsort)
+@alternative(np.argsort, np.ndarray.argsort)
 def argsort(a: Any, /, axis: Any = -1, kind: Any = None, *, stable: Any = None) -> np.ndarray:
-    """What an unstable sort does with equal elements is NumPy's affair, so that is tried only where they are rare."""
     check_array(a, ORDERED_KINDS)
     check_axis(axis, a)
-    decline_unless(a.ndim == 1 and merges_slowly(a))
-    if _is_stable(kind, stable):
-        return stable_order([a])
-    decline_unless(a.dtype == np.float64 and len(a) > _SAMPLES**2)
-    sample = np.sort(a[:: len(a) // (8 * _SAMPLES)])
-    decline_unless((sample[1:] != sample[:-1]).all())
-    return stable_order([a], breaks_ties=False)
+    decline_unless(_is_stable(kind, stable) and a.ndim == 1 and merges_slowly(a))
+    return stable_order([a])
 
 
-@shortcut(np.lexsort)
+@alternative(np.lexsort)
 def lexsort(keys: Any, /) -> np.ndarray:
     decline_unless(keys[0].ndim == 1 and len(keys) < len(keys[0]))
     for key in keys:
@@ -134,7 +126,7 @@ def lexsort(keys: Any, /) -> np.ndarray:
     return stable_order(keys[::-1])
 
 
-@shortcut(np.sort)
+@alternative(np.sort)
 def sort(a: Any, /, axis: Any = -1, kind: Any = None, *, stable: Any = None) -> np.ndarray:
     """Stability does not show where equal elements are identical."""
     check_array(a, "iuf")

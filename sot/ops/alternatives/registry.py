@@ -1,4 +1,4 @@
-"""How a shortcut is declared, and how generated Python tries it before the function itself."""
+"""How an alternative is declared, and how generated Python tries it before the function itself."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ LEAST_SIZE = 2048  # For fewer elements, the extra calls cost more than they sav
 _ATTEMPTS: dict[int, Callable[..., Any]] = {}  # By the id of the function, as hashing one might run the user's code.
 
 
-def shortcut(*functions: Any) -> Callable[[Any], Any]:
+def alternative(*functions: Any) -> Callable[[Any], Any]:
     """Declare plain NumPy code that gives what `functions` give, and changes no argument.
 
     To decline, it raises Unsupported or meets a floating-point condition. So only NumPy ever raises or warns.
@@ -40,8 +40,8 @@ def shortcut(*functions: Any) -> Callable[[Any], Any]:
     return register
 
 
-def spell_with_shortcut(names: Any, function: Any, arguments: Sequence[str], keywords: Sequence[str] = ()) -> str:
-    """As `spell`, but the call is made only if the function's shortcut declines."""
+def spell_with_alternative(names: Any, function: Any, arguments: Sequence[str], keywords: Sequence[str] = ()) -> str:
+    """As `spell`, but the call is made only if the function's alternative declines."""
     call, attempt = spell(names, function, arguments, keywords), _ATTEMPTS.get(id(function))
     positional = arguments[: len(arguments) - len(keywords)]
     if attempt is None or not _takes(attempt, positional, dict.fromkeys(keywords)):

@@ -9,8 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from sot.ops.shortcuts.registry import check_array, check_axis, check_flags, decline_unless, has_negative_zero, shortcut
-from sot.ops.shortcuts.sorting import check_ordered
+from sot.ops.alternatives.registry import (
+    alternative,
+    check_array,
+    check_axis,
+    check_flags,
+    decline_unless,
+    has_negative_zero,
+)
+from sot.ops.alternatives.sorting import check_ordered
 
 _LONG_LINE = 2048
 _FEW_RANKS = 8  # Selecting more than these from a long line, one by one, is slower than a sort.
@@ -103,4 +110,4 @@ _VARIANTS: dict[Any, Callable[..., Any]] = {
     np.nanpercentile: functools.partial(_quantile, 100, True),
 }
 for _function, _body in _VARIANTS.items():
-    shortcut(_function)(_body)
+    alternative(_function)(_body)

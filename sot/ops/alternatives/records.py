@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from sot.graph.ir import Unsupported
-from sot.ops.shortcuts.registry import check_array, decline_unless, shortcut
+from sot.ops.alternatives.registry import alternative, check_array, decline_unless
 
 
-@shortcut(operator.getitem)
+@alternative(operator.getitem)
 def select(a: Any, key: Any, /) -> np.ndarray:
     check_array(key, "bi")
     decline_unless(a.ndim == key.ndim == 1 and a.flags.c_contiguous and a.flags.aligned)  # Else `take` copies it all.

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from sot.ops.shortcuts.registry import check_array, check_flags, decline_unless, has_negative_zero, shortcut
-from sot.ops.shortcuts.sorting import ORDERED_KINDS, check_ordered, merges_slowly, stable_order
+from sot.ops.alternatives.registry import alternative, check_array, check_flags, decline_unless, has_negative_zero
+from sot.ops.alternatives.sorting import ORDERED_KINDS, check_ordered, merges_slowly, stable_order
 
 _FEW_MEMBERS = 16  # NumPy compares with each of so few in turn.
 _TABLE_RATIO = 6  # NumPy has a table of its own for a range of up to so many times the number of elements.
@@ -66,7 +66,7 @@ def _distinct(flat: np.ndarray, index: bool, inverse: bool, counts: bool) -> Ite
     return _by_runs(flat.take(order), order, index, inverse, counts)
 
 
-@shortcut(np.unique)
+@alternative(np.unique)
 def unique(
     ar: Any, /, return_index: Any = False, return_inverse: Any = False, return_counts: Any = False, axis: Any = None
 ) -> Any:
@@ -116,7 +116,7 @@ def _is_member(elements: np.ndarray, members: np.ndarray, multiplier: np.uint64 
     return found
 
 
-@shortcut(np.isin)
+@alternative(np.isin)
 def isin(element: Any, test_elements: Any, /, *, invert: Any = False) -> np.ndarray:
     _check_integer_pair(element, test_elements)
     check_flags(invert)
@@ -126,19 +126,19 @@ def isin(element: Any, test_elements: Any, /, *, invert: Any = False) -> np.ndar
     return ~found if invert else found
 
 
-@shortcut(np.union1d)
+@alternative(np.union1d)
 def union1d(ar1: Any, ar2: Any, /) -> np.ndarray:
     _check_integer_pair(ar1, ar2)
     return unique(np.concatenate((ar1, ar2), axis=None))
 
 
-@shortcut(np.intersect1d)
+@alternative(np.intersect1d)
 def intersect1d(ar1: Any, ar2: Any, /) -> np.ndarray:
     _check_integer_pair(ar1, ar2)
     return np.intersect1d(unique(ar1), unique(ar2), assume_unique=True)
 
 
-@shortcut(np.setdiff1d)
+@alternative(np.setdiff1d)
 def setdiff1d(ar1: Any, ar2: Any, /) -> np.ndarray:
     _check_integer_pair(ar1, ar2)
     distinct = unique(ar1)
