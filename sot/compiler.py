@@ -90,7 +90,11 @@ class Compiler:
         return graph
 
     def _settings(self, is_native: bool, facts: ArgumentFacts) -> pipeline.Settings:
-        return pipeline.Settings(_native_backend().support_for if is_native else None, self.options.expand, facts)
+        if not is_native:
+            return pipeline.Settings(None, self.options.expand, facts)
+        from sot.runtime.streams import attempt_for
+
+        return pipeline.Settings(_native_backend().support_for, self.options.expand, facts, attempt_for)
 
     def _load_kernel(self, node: Node) -> Callable[..., Any]:
         self.kernels.append(_native_backend().Kernel(node, self.options.expand))

@@ -24,7 +24,7 @@ _UFUNC_SLOTS = {"PyUFunc_getfperr": 28}
 _CALL_INFO = b"numpy_1.24_ufunc_call_info"
 _METH_FASTCALL = 0x80
 
-_capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+capsule_pointer = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
     ("PyCapsule_GetPointer", ctypes.pythonapi)
 )
 _new_function = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p, ctypes.py_object, ctypes.c_void_p)(
@@ -72,7 +72,7 @@ def address_of(name: str) -> int:
     module = importlib.import_module("numpy._core._multiarray_umath")
     for slots, capsule in ((_NUMPY_SLOTS, module._ARRAY_API), (_UFUNC_SLOTS, module._UFUNC_API)):
         if name in slots:
-            return word_at(_capsule_pointer(capsule, None) + 8 * slots[name])
+            return word_at(capsule_pointer(capsule, None) + 8 * slots[name])
     library = ctypes.pythonapi if name.startswith("Py") else _c_library()
     return ctypes.cast(library[name], ctypes.c_void_p).value or 0
 
@@ -115,7 +115,7 @@ def inner_loop(ufunc: Any, dtypes: tuple[np.dtype, ...]) -> InnerLoop | None:
     try:
         resolved, capsule = ufunc._resolve_dtypes_and_context(dtypes)
         ufunc._get_strided_loop(capsule)
-        info = _CallInfo.from_address(_capsule_pointer(capsule, _CALL_INFO))
+        info = _CallInfo.from_address(capsule_pointer(capsule, _CALL_INFO))
     except (AttributeError, TypeError, ValueError):
         return None
     if resolved != dtypes or info.needs_python:

@@ -10,6 +10,7 @@ from sot.graph.builder import Inference
 from sot.graph.ir import Effect, Node, Op, Value
 from sot.graph.types import BOOL, OBJECT, Object, Type
 from sot.ops.alternatives import spell_with_alternative
+from sot.ops.alternatives.registry import spell_with_attempt
 from sot.ops.spelling import spell, spell_tuple
 
 NUMPY_CALL = Effect.READS | Effect.RAISES | Effect.WARNS
@@ -36,6 +37,16 @@ class Call(Op, name="call"):
 
     def aliased(self, node: Node) -> Sequence[Value]:
         return () if self.fresh else node.operands
+
+
+@dataclasses.dataclass(frozen=True)
+class AttemptedCall(Call, name="attempted_call"):
+    """Calls `function` only if `attempt`, which has the same result and effects, declines."""
+
+    attempt: Callable[..., Any] | None = None
+
+    def python(self, names: Any, *operands: str) -> str:
+        return spell_with_attempt(names, self.attempt, self.function, operands, self.keywords)
 
 
 @dataclasses.dataclass(frozen=True)

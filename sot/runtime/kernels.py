@@ -31,12 +31,12 @@ def _load(text: str, symbols: dict[str, int], exports: list[str]) -> Library:
         code = jit.object_code(text, machine)
         cache.save(key, code)
     shared = symbols.keys() & support.ROUTINES.keys()
-    routines = {name: _routines(support.ROUTINES[name].library).addresses[name] for name in shared}
+    routines = {name: routine_library(support.ROUTINES[name].library).addresses[name] for name in shared}
     return linker.link(code, symbols | routines, exports)
 
 
 @functools.cache
-def _routines(name: str) -> Library:
+def routine_library(name: str) -> Library:
     """The cache holds the library for good, as workers run its code until the process ends."""
     b = Emitter(target.host())
     exports = support.define_routines(b, name)

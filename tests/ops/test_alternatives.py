@@ -1,4 +1,4 @@
-"""Shortcuts give NumPy's results bit for bit, or else leave the call to it."""
+"""Alternatives give NumPy's results bit for bit, or else leave the call to it."""
 
 import copy
 import warnings
@@ -114,7 +114,7 @@ def test_an_unstable_sort_orders_ties_as_numpy_does(ties):
     values = RNG.normal(size=70_000)
     values[1 : 1 + 20 * ties] = values[-1]
     check("np.argsort(a)", values, None)
-    assert is_taken(np.argsort, values) == (not ties)
+    assert not is_taken(np.argsort, values)
 
 
 @pytest.mark.parametrize("dtype", [[("t", "i8"), ("x", "f8", 2), ("n", "i4")], np.dtype("u1,f8", align=True), "M8[s]"])

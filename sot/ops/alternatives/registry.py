@@ -42,7 +42,14 @@ def alternative(*functions: Any) -> Callable[[Any], Any]:
 
 def spell_with_alternative(names: Any, function: Any, arguments: Sequence[str], keywords: Sequence[str] = ()) -> str:
     """As `spell`, but the call is made only if the function's alternative declines."""
-    call, attempt = spell(names, function, arguments, keywords), _ATTEMPTS.get(id(function))
+    return spell_with_attempt(names, _ATTEMPTS.get(id(function)), function, arguments, keywords)
+
+
+def spell_with_attempt(
+    names: Any, attempt: Any, function: Any, arguments: Sequence[str], keywords: Sequence[str]
+) -> str:
+    """An attempt gives the result in a tuple, or None to decline."""
+    call = spell(names, function, arguments, keywords)
     positional = arguments[: len(arguments) - len(keywords)]
     if attempt is None or not _takes(attempt, positional, dict.fromkeys(keywords)):
         return call

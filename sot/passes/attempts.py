@@ -1,0 +1,17 @@
+"""Lets native routines try a NumPy call before NumPy does."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from sot.graph.ir import Block, Node
+from sot.ops.calls import AttemptedCall
+
+FindAttempt = Callable[[Node], Callable[..., Any] | None]
+
+
+def attach_attempts(graph: Block, find: FindAttempt) -> None:
+    for node in graph.walk():
+        if attempt := find(node):
+            node.op = AttemptedCall(**vars(node.op), attempt=attempt)
