@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import dataclasses
+import itertools
 
 import numpy as np
 
-from sot.codegen import flags, products, scalars, statements
+from sot.codegen import coverage, flags, products, scalars, statements
 from sot.codegen.context import Context
 from sot.codegen.expressions import Expr, Write
 from sot.codegen.fusion import Plan
@@ -18,7 +19,7 @@ from sot.graph.control import For
 from sot.graph.ir import Constant, Effect, Node, Value
 from sot.graph.sizes import Dim, Symbol
 from sot.graph.types import Array, shape_of
-from sot.ops.families import Checked, Pointwise, Reduction, Update, View
+from sot.ops.families import Checked, Pointwise, Reduction, Support, Update, View
 from sot.ops.reductions import Contract
 from sot.ops.scalars import Apply, Extent
 from sot.ops.views import Load, Store
@@ -26,11 +27,17 @@ from sot.ops.views import Load, Store
 
 @dataclasses.dataclass
 class Body:
-    """`inner` are the loops, if any, between the loop and its array operations."""
-
     plan: Plan
     counter: Symbol
-    inner: tuple[Axis, ...]
+    inner: tuple[Axis, ...]  # The loops, if any, between the loop and its array operations.
+    prelude: list[Node]  # Work on scalars that the plan has no part in, and that needs none of its results.
+    successors: dict[Value, Value]  # For each array that the loop carries, the one that takes its place next.
+
+    def cycle_of(self, array: Value) -> list[Value]:
+        cycle = [array]
+        while self.successors[cycle[-1]] is not array:
+            cycle.append(self.successors[cycle[-1]])
+        return cycle
 
     @property
     def counters(self) -> set[Symbol]:
@@ -43,23 +50,58 @@ def plan(b: Context, loop: Node, aliases: Aliases, is_independent: bool) -> Body
     while nodes and isinstance(nodes[-1].op, For) and not any(map(_is_array_work, nodes[:-1])):
         loops.append(nodes[-1])
         nodes = [*nodes[:-1], *nodes[-1].regions[0].nodes[:-1]]
-    if any(not isinstance(x.op, For) or x.results or control.stops_early(x) for x in loops):
+    if any(not isinstance(x.op, For) or control.stops_early(x) for x in loops):
+        return None
+    successors = {slot.param: slot.next for slot in control.slots(loop)}
+    if any(x.results for x in loops[1:]) or not _only_rotate(loop, successors, aliases):
         return None
     inner = tuple(Axis(control.counter(x), x.operands[0].size) for x in loops[1:])
-    run = [node for node in nodes if not _is_addressing(node)]
+    prelude = [] if inner else _prelude(loop, aliases)
+    run = [node for node in nodes if not _is_addressing(node) and node not in prelude]
     if not any(isinstance(node.op, Update | Reduction) for node in run) or any(node.checks for node in nodes):
         return None
     if not all(_can_be_staged(node, loop, is_independent) for node in run):
         return None
     numbers = {result for node in run for result in node.results if not shape_of(result.type)}
-    counted = {x for node in run for x in _values_read(node) if _is_unknown(b, x) and x not in numbers}
+    counted = {
+        x
+        for node in run
+        for x in _values_read(node)
+        if _is_unknown(b, x) and x not in numbers and x.node not in prelude
+    }
     if not all(_fits_any_use(x, run) for x in counted):
         return None
-    body = Body(Plan(run, set(), aliases, numbers, counted), control.counter(loop), inner)
+    body = Body(Plan(run, set(), aliases, numbers, counted), control.counter(loop), inner, prelude, successors)
     axes = [*inner, *(axis for stage in body.plan.stager.stages for axis in stage.axes)]
-    if _may_lose_a_warning(run, numbers, loops, axes):
+    if not body.plan.items or _may_lose_a_warning(run, numbers, loops, axes):
         return None
     return body if all(b.is_bound(axis.extent) for axis in axes) and _needs_only_counters(b, body) else None
+
+
+def _only_rotate(loop: Node, successors: dict[Value, Value], aliases: Aliases) -> bool:
+    """Whether all that a loop carries are separate arrays of one dense type, which merely change places."""
+    types = {x.type for slot in control.slots(loop) for x in slot}
+    if set(successors.values()) != set(successors) or len(types) > 1:
+        return False
+    is_apart = not any(itertools.starmap(aliases.may_alias, itertools.combinations(successors, 2)))
+    return is_apart and all(isinstance(x, Array) and x.is_dense() for x in types)
+
+
+def _prelude(loop: Node, aliases: Aliases) -> list[Node]:
+    """The scalar nodes that no stage can hold, such as `math.exp(-t)`, with all that they need; or else none."""
+    nodes, written = loop.regions[0].nodes[:-1], aliases.written_in([loop])
+    wanted = {
+        x for x in nodes if isinstance(x.op, Apply) and not _is_addressing(x) and not _can_be_staged(x, loop, False)
+    }
+    for node in reversed(nodes):
+        if node in wanted:
+            wanted.update(x.node for x in node.operands if x.node and x.node in nodes)
+    for node in wanted:
+        is_read = isinstance(node.op, Load) and not aliases.overlaps(node.operands[:1], written)
+        is_native = coverage.support_for(node) is Support.NATIVE and _has_same_errstate(node, loop)
+        if not is_native or not (is_read or isinstance(node.op, Apply | Extent | View)) or node.on_error:
+            return []
+    return [node for node in nodes if node in wanted]
 
 
 def _may_lose_a_warning(run: list[Node], numbers: set[Value], loops: list[Node], axes: list[Axis]) -> bool:
@@ -108,8 +150,12 @@ def _is_array_work(node: Node) -> bool:
     return not _is_addressing(node) and not isinstance(node.op, Apply | Load)
 
 
+def _has_same_errstate(node: Node, loop: Node) -> bool:
+    return not (node.position and loop.position) or node.position.errstate == loop.position.errstate
+
+
 def _can_be_staged(node: Node, loop: Node, may_reduce: bool) -> bool:
-    if node.on_error or (node.position and loop.position and node.position.errstate != loop.position.errstate):
+    if node.on_error or not _has_same_errstate(node, loop):
         return False
     if isinstance(node.op, Apply):
         return scalars.plain_loop(node) is not None
@@ -129,4 +175,4 @@ def _needs_only_counters(b: Context, body: Body) -> bool:
         *(write for stage in stager.stages for write in stage.writes),
     ]
     symbols = set().union(*(owner.symbols for owner in owners)) - body.counters - stager.varying
-    return b.known.keys() >= symbols | (body.plan.touching.keys() - set(stager.buffers))
+    return b.known.keys() >= symbols | (body.plan.touching.keys() - {*stager.buffers, *body.successors})

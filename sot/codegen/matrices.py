@@ -124,11 +124,16 @@ def _pack(b: Emitter, kind: str, depth: Reg, span: Reg, block: Matrix, panel: Re
     width, lanes = tile_columns(b.target, kind), _lanes(b.target, kind)
     with b.loop(0, span, width) as column:
         count, strip = b.intrinsic("smin", span - column, width), b.offset(panel, column * depth, kind)
-        copy(kind)(b, depth, count, *block.after(kind, 0, column), strip, width)
-        with b.when((count & (lanes - 1)).ne(0)), b.loop(0, depth) as term:
-            row = b.offset(strip, term * width, kind)
-            last, place = b.load(b.offset(row, count - 1, kind), kind), b.offset(row, count & -lanes, kind)
-            b.store(b.select(_first_lanes(b, count & (lanes - 1), lanes), b.load(place, kind, lanes), last), place)
+        source, whole = block.after(kind, 0, column), count & -lanes
+        is_straight = source.across.eq(1)
+        copy(kind)(b, depth, b.select(is_straight, whole, count), *source, strip, width)
+        ends = Matrix(
+            b.select(is_straight, source.data, strip), b.select(is_straight, source.down, width), b.const(1, I64)
+        )
+        with b.when(whole < count), b.loop(0, depth) as term:
+            last = b.load(ends.at(kind, term, count - 1), kind)
+            filled = b.masked_load(ends.at(kind, term, whole), _first_lanes(b, count - whole, lanes), last)
+            b.store(filled, b.offset(strip, term * width + whole, kind))
 
 
 class _Tile(NamedTuple):

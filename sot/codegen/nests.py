@@ -246,6 +246,8 @@ class NestWriter:
                     b.leave_if(~b.any(any_of(map(self.stages.value, sunk.masks))), settled, rarely=False)
             b.jump(settled)
             b.place(settled)
+        if sunk.masks or sunk.inner:
+            b.spend(b.const(sunk.repeats, I64))
 
     def _each(self, items: Sequence[Item]) -> None:
         b = self.b

@@ -26,8 +26,8 @@ from sot.graph import sizes
 from sot.graph.sizes import Symbol
 
 _BLOCK_BYTES = 16 << 10
-_LAPS_IN_CACHE = 384 << 10  # In bytes: the rows that lie between the first lap and the last.
-_MOST_LAPS = 64
+_LAPS_IN_CACHE = 512 << 10  # In bytes: the rows that lie between the first lap and the last.
+MOST_LAPS = 64
 _NARROWEST_RING = 256  # In bytes. A shorter row is not worth working out its place.
 _EDGE = 1 << 60
 
@@ -53,17 +53,16 @@ class PipelineWriter:
             self._in_bands(self.b.const(1, I64), None)
         self.b.charge(self.work)
 
-    def write_laps(self, counter: Symbol, count: Reg) -> None:
-        """As the body of a loop, several iterations of which are under way at one time."""
+    def laps_at_a_time(self) -> Reg:
+        """As the body of a loop, how many of its iterations may be under way together."""
         b, pipeline = self.b, self.pipeline
         spread = max(pipeline.lag_per_lap + pipeline.lead_per_lap, 1)
-        most = min(max(_LAPS_IN_CACHE // (pipeline.row_bytes * max(pipeline.lag_per_lap, 1)), 1), _MOST_LAPS)
-        laps = b.intrinsic("smax", b.intrinsic("smin", self.rows / pool.thread_limit(b) / (4 * spread), most), 1)
-        with b.loop(0, (count + laps - 1) / laps) as turn:
-            first = turn * laps
-            own = b.intrinsic("smin", laps, count - first)
-            self._in_bands(own, lambda lap: b.bind(counter, first + lap))
-            b.spend(self.work * own + 1)
+        most = min(max(_LAPS_IN_CACHE // (pipeline.row_bytes * max(pipeline.lag_per_lap, 1)), 1), MOST_LAPS)
+        return b.intrinsic("smax", b.intrinsic("smin", self.rows / pool.thread_limit(b) / (3 * spread), most), 1)
+
+    def write_laps(self, laps: Reg, start_lap: Callable[[Reg], None]) -> None:
+        self._in_bands(laps, start_lap)
+        self.b.spend(self.work * laps + 1)
 
     def _in_bands(self, laps: Reg, start_lap: Callable[[Reg], None] | None) -> None:
         b, pipeline = self.b, self.pipeline
@@ -96,6 +95,7 @@ class PipelineWriter:
                         start_lap(lap)
                     for step in pipeline.steps:
                         self._step(step, row, lap, is_seam, upper, lower)
+                    b.spend(b.const(self.height * pipeline.row_bytes // 8, I64))
 
         with b.loop(0, b.select((bands > 1) & (lag + lead > 0), 2, 1)) as turn:
             b.share_out(bands - turn, self.work * laps, functools.partial(task, turn.eq(1)))

@@ -1,86 +1,46 @@
-"""Writes the user's branches and loops: plainly, in vector lanes, or shared out among threads."""
+"""Writes the user's loops: plainly, in vector lanes, or shared out among threads."""
 
 from __future__ import annotations
 
 import contextlib
 import functools
-import operator
 from collections.abc import Callable, Iterator
 
 from sot.codegen import (
-    absorbing,
     bodies,
+    branches,
     chunks,
     estimates,
     flags,
     independence,
     lookahead,
-    products,
-    runs,
-    sinking,
-    skewing,
+    restructuring,
     transposing,
 )
 from sot.codegen.blocks import BlockWriter
 from sot.codegen.context import NotParallel
 from sot.codegen.llvm import I1, I64, Reg, Variable
 from sot.codegen.numbers import Number
-from sot.codegen.pipelines import PipelineWriter
 from sot.codegen.slots import Slots
 from sot.codegen.tiling import Tiling
 from sot.graph import control, sizes
-from sot.graph.control import For, If, Loop, Yield
+from sot.graph.control import For, If, Loop
 from sot.graph.ir import Node, Value
 from sot.graph.sizes import Dim
-from sot.graph.types import Scalar
 from sot.ops import accesses
-from sot.ops.scalars import Apply
 from sot.ops.views import Load, Store
 
 _HUGE = 1 << 31  # Two of these multiply without overflow.
-_LARGEST_TABLE = 40  # In nodes.
 _THREADED_WORK = 30_000
 
 
 def write_region(outer: BlockWriter, node: Node) -> None:
     after = outer.live_at(outer.at + 1)
     if isinstance(node.op, If):
-        _branch(outer, node, after)
+        branches.write(outer, node, after)
     else:
         _UserLoop(outer, node, after).write()
     outer.had_effect()
-
-
-def _branch(outer: BlockWriter, node: Node, after: list[Value]) -> None:
-    b, shared = outer.b, outer.shared
-    condition = outer.number(node.operands[0]).only
-    slots = Slots(b, shared.storage, node.results, [result in shared.varying for result in node.results])
-    failure = b.on_failure
-
-    def arm(at: int, only: Reg | None = None) -> None:
-        BlockWriter(shared, node.regions[at], after, outer.flags, failure).write(
-            lambda end: slots.set(end.operands, only)
-        )
-
-    if condition.lanes == 1 and b.lanes.count == 1 and _is_table(node):
-        arm(0)
-        arm(1, ~condition)
-    elif condition.lanes == 1:
-        b.either(condition, lambda: arm(0), lambda: arm(1))
-    else:
-        slots.clear()
-        for at, mask in enumerate((condition, ~condition)):
-            with b.under(mask), b.when(b.any(b.lanes.mask)) if len(node.regions[at].nodes) > 1 else b.scope():  # type: ignore[arg-type]
-                arm(at, mask)
-    slots.get(node.results)
-
-
-def _is_table(node: Node) -> bool:
-    """Whether a branch only looks a constant up by comparisons. As branches, those would be hard to predict."""
-    inner = list(node.walk())
-    is_pure = all(isinstance(x.op, If | Yield) or (x.op == Apply(operator.eq) and not x.effects) for x in inner)
-    has_scalars = all(isinstance(result.type, Scalar) for x in inner for result in x.results)
-    return is_pure and has_scalars and len(inner) <= _LARGEST_TABLE and any(isinstance(x.op, Apply) for x in inner)
 
 
 class _UserLoop:
@@ -103,18 +63,17 @@ class _UserLoop:
             "an outer loop is tiled" if self.shared.tiling else independence.obstacle(self.node, self.shared.aliases)
         )
         with (
-            self._transposing(),
+            restructuring.with_transposed_copies(self.shared, self.node),
             b.changed(loop_depth=b.loop_depth + 1, recurrences=(), may_start_over=self.node in self.shared.unseen),
         ):
             body = bodies.plan(b, self.node, self.shared.aliases, is_independent=obstacle is None)
-            if body and obstacle is None and self._absorbed(body):
-                return None
-            if count and body and self._sunk(body, count):
+            whole = count and body and restructuring.WholeLoop(self.outer, self.node, self.live, body, count)
+            if whole and ((obstacle is None and not self._lookaheads() and whole.absorb()) or whole.sink()):
                 return None
             if count and self._tiled(count, is_independent=obstacle is None):
                 return None
-            if count and body and obstacle and self._pipelined(body, count):
-                return None
+            if whole and obstacle and whole.may_pipeline() and self._attempt(whole.pipeline) is None:
+                return whole.define_results()
             if obstacle is None and count:
                 obstacle = self._independently(count)
             if obstacle:
@@ -123,64 +82,6 @@ class _UserLoop:
                 with b.changed(counter=control.counter(self.node) if count else None, recurrences=stored):
                     self._in_order(b.const(0, I64), count)
         return None
-
-    @contextlib.contextmanager
-    def _transposing(self) -> Iterator[None]:
-        b, shared, abort = self.b, self.shared, self.b.activation.abort
-        if b.loop_depth:
-            yield
-            return
-        shared.transposed = copies = list(transposing.transpose_for(b, shared.storage, self.node, shared.aliases))
-        b.activation.abort = transposing.written_back(b, copies, b.known, abort)
-        b.known.update({copy.root: copy.copy for copy in copies})
-        b.remarks += [(self.node.position, "walks the columns of a matrix in a transposed copy")] * bool(copies)
-        yield
-        for copy in copies:
-            copy.write_back()
-            b.known[copy.root] = copy.original
-        shared.transposed, b.activation.abort = (), abort
-
-    def _absorbed(self, body: bodies.Body) -> bool:
-        b, shared = self.b, self.shared
-        is_free = all(independence.obstacle(loop, shared.aliases) is None for loop in self.inner)
-        found = (product for block in self.body.blocks() for product in products.found_in(block))
-        if not is_free or self._lookaheads() or any(x.has_matrix or x.result in shared.ahead for x in found):
-            return False
-        if not (nest := absorbing.absorb(b, body, self.node.operands[0].size)):
-            return False
-        runs.convert_operands(b, body.plan)
-        runs.write_nest(b, body.plan, shared.storage, nest, None)
-        b.remarks.append((self.node.position, "a native loop, as part of the loop nest of its body"))
-        return True
-
-    def _sunk(self, body: bodies.Body, count: Reg) -> bool:
-        b, shared, plan = self.b, self.shared, body.plan
-        if not (height := sinking.height_of_body(body)):
-            return False
-        tile = shared.tiling.admit(plan) if shared.tiling else None
-        masks = sinking.settling_masks(plan, plan.stager.stages, body.counters)
-        with b.loop(0, count, height) as first:
-            sunk = sinking.Sunk(
-                body.counter, first, b.intrinsic("smin", first + height, count), height, body.inner, masks
-            )
-            runs.convert_operands(b, plan)
-            runs.write_nest(b, plan, shared.storage, plan.items[0], tile, sunk)
-            b.spend(b.const(height, I64))
-        b.remarks.append((self.node.position, "a native loop, with the elements that it updates in registers"))
-        return True
-
-    def _pipelined(self, body: bodies.Body, count: Reg) -> bool:
-        b, storage, plan = self.b, self.shared.storage, body.plan
-        if b.activation.is_task or not (pipeline := skewing.of_body(b, body)):
-            return False
-        with b.when(count > 0):
-            runs.convert_operands(b, plan)
-            for buffer in plan.stager.buffers:
-                if buffer not in plan.shrunk:
-                    storage.allocate(buffer, self.live)
-            PipelineWriter(b, plan, storage, pipeline).write_laps(body.counter, count)
-        b.remarks.append((self.node.position, "a native loop, with several iterations under way in the cache"))
-        return True
 
     def _attempt(self, action: Callable[[], None]) -> str | None:
         """Give the reason if `action` cannot be written, leaving no trace of it."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from sot.codegen import chunks, memory, numbers, skewing
 from sot.codegen.context import Context
@@ -20,9 +20,9 @@ from sot.graph.ir import Value
 from sot.ops.accesses import Access
 
 
-def convert_operands(b: Context, plan: Plan) -> None:
+def convert_operands(b: Context, plan: Plan, apart_from: Container[Expr] = ()) -> None:
     """A conversion may fail, so it comes before anything is written."""
-    for x in plan.stager.operands:
+    for x in (x for x in plan.stager.operands if x not in apart_from):
         b.known[x] = numbers.convert(b, b.known[x.subject], x.dtype, x.subject.type.classes)
     for stage in plan.stager.stages:
         owners: list[Expr | Write] = [*stage.expressions, *stage.writes]

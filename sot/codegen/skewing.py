@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import dataclasses
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import NamedTuple
 
 from sot.codegen.bodies import Body
@@ -49,11 +49,15 @@ class Step:
 
 
 class Pipeline:
-    """With `counter`, the steps are the body of a loop, each iteration of which runs further behind."""
+    """With `counter`, the steps are the body of a loop, each iteration of which runs further behind.
 
-    def __init__(self, b: Context, plan: Plan, counter: Symbol | None = None) -> None:
+    The `rotating` arrays change places from one iteration to the next.
+    """
+
+    def __init__(self, b: Context, plan: Plan, counter: Symbol | None = None, rotating: Container[Value] = ()) -> None:
         self.steps: list[Step] = []
         self.lag_per_lap = self.lead_per_lap = 0
+        self._counter, self._rotating, self._spans_laps = counter, rotating, False
         self._is_bound, self.plan = b.is_bound, plan
         self._elsewhere = Elsewhere(lambda symbol: symbol is counter or symbol in plan.stager.varying)
 
@@ -92,6 +96,7 @@ class Pipeline:
 
     def close_lap(self) -> bool:
         """Find how far one iteration must run behind the one before."""
+        self._spans_laps = True
         for earlier, later in itertools.product(self.steps, repeat=2):
             for distance in self._distances(earlier, later):
                 if distance is None:
@@ -123,18 +128,29 @@ class Pipeline:
             if row is not None and self._is_bound(row):
                 yield Step(item, row, row + 1, False, reaches(row))
 
+    def _is_one_array(self, a: Value, b: Value) -> bool:
+        return a is b or (self._spans_laps and a in self._rotating and b in self._rotating)
+
+    def _is_lap_by_lap(self, a: Access, b: Access) -> bool:
+        return bool(self._counter and self._elsewhere.meet_in_step(a.index, b.index, self._counter))
+
     def _conflict(self, a: Access, b: Access) -> bool:
         if not (a.writes or b.writes) or a.root in self.plan.shrunk or b.root in self.plan.shrunk:
             return False
-        if a.root is b.root:
-            return not self._elsewhere.never_meet(a.index, b.index)
+        if self._is_one_array(a.root, b.root):
+            is_own = self._spans_laps and a.root not in self._rotating and self._is_lap_by_lap(a, b)
+            return not is_own and not self._elsewhere.never_meet(a.index, b.index)
         return self.plan.stager.may_alias(a.root, b.root)
 
     def _distances(self, earlier: Step, later: Step) -> Iterator[int | None]:
         """For each dependence, how many rows on from the later step's row the earlier one meets it."""
         for (a, mine), (b, theirs) in itertools.product(earlier.reaches, later.reaches):
             if self._conflict(a, b):
-                distance = theirs - mine if a.root is b.root and mine is not None and theirs is not None else None
+                distance = (
+                    theirs - mine
+                    if self._is_one_array(a.root, b.root) and mine is not None and theirs is not None
+                    else None
+                )
                 yield distance if isinstance(distance, int) and abs(distance) <= _FARTHEST else None
 
     def passing(self) -> dict[Value, list[tuple[Step, int]]]:
@@ -173,7 +189,7 @@ def _is_bulk(step: Step) -> bool:
 
 
 def of_body(b: Context, body: Body) -> Pipeline | None:
-    pipeline = Pipeline(b, body.plan, body.counter)
+    pipeline = Pipeline(b, body.plan, body.counter, body.successors)
     if body.inner or not all(map(pipeline.add, body.plan.items)) or not pipeline.close_lap():
         return None
     if not pipeline.lag_per_lap + pipeline.lead_per_lap and len(pipeline.steps) == 1:

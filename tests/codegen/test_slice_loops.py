@@ -186,3 +186,11 @@ def test_columns_are_reduced_side_by_side():
                 b[i, j] += np.dot(a[i + 1 :, i], b[i + 1 :, j])
 
     assert "part of the loop nest" in remarks_after_checking(triangle, whole_numbers(600, 600), whole_numbers(600, 75))
+
+
+def test_a_loop_over_empty_rows():
+    def subtract(a, b):
+        for i in range(1, len(a)):
+            b[i] -= a[i - 1]
+
+    assert "native loop" in remarks_after_checking(subtract, np.ones((40, 0)), np.ones((40, 0)))

@@ -1,5 +1,7 @@
 """Stencils: pipelines down the rows and through time, rolls, and neighbours from registers."""
 
+import math
+
 import numpy as np
 import pytest
 
@@ -76,6 +78,26 @@ def test_time_steps_of_a_sweep_in_place():
 
     u = RNG.random((300, 200))
     assert LAPS in remarks_after_checking(sweeps, u, 70, then=[(u, 0), (u, 1)])
+
+
+def wave(c, gauge, steps, stop):
+    old, now, new = c + 1, c * 2, np.zeros_like(c)
+    for t in range(steps):
+        new[1:-1, 1:-1] = 2 * now[1:-1, 1:-1] - old[2:, 1:-1] + c[1:-1, 1:-1] * (now[:-2, 1:-1] - now[1:-1, 2:])
+        new[len(c) // 2, 6] += math.sqrt(stop - t)
+        gauge[t] = new[3]
+        old, now, new = now, new, old
+    return old, now, new
+
+
+def test_arrays_change_places_between_time_steps():
+    c, gauge = RNG.random((400, 150)), np.zeros((50, 150))
+    later = [(c, gauge, steps, 100) for steps in (0, 1, 2, 49)]
+    assert LAPS in remarks_after_checking(wave, c, gauge, 50, 100, then=later)
+
+
+def test_a_source_that_fails_leaves_the_earlier_time_steps_done():
+    assert LAPS in remarks_after_checking(wave, RNG.random((400, 150)), np.zeros((50, 150)), 50, 30, exits=True)
 
 
 def test_a_row_far_away_keeps_time_steps_apart():

@@ -1,0 +1,149 @@
+"""Writes a user's loop together with the loops over its arrays, in another order than the program gives."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+from collections.abc import Iterator
+
+from sot.codegen import absorbing, flags, independence, memory, numbers, products, runs, sinking, skewing, transposing
+from sot.codegen.blocks import BlockWriter, Shared
+from sot.codegen.bodies import Body
+from sot.codegen.expressions import Expr
+from sot.codegen.llvm import I64, Reg
+from sot.codegen.numbers import Number
+from sot.codegen.pipelines import MOST_LAPS, PipelineWriter
+from sot.codegen.slots import Slots
+from sot.graph import control
+from sot.graph.control import Loop, Yield
+from sot.graph.ir import Block, Node, Value
+
+
+@contextlib.contextmanager
+def with_transposed_copies(shared: Shared, loop: Node) -> Iterator[None]:
+    b, abort = shared.b, shared.b.activation.abort
+    if b.loop_depth:
+        yield
+        return
+    shared.transposed = copies = list(transposing.transpose_for(b, shared.storage, loop, shared.aliases))
+    b.activation.abort = transposing.written_back(b, copies, b.known, abort)
+    b.known.update({copy.root: copy.copy for copy in copies})
+    b.remarks += [(loop.position, "walks the columns of a matrix in a transposed copy")] * bool(copies)
+    yield
+    for copy in copies:
+        copy.write_back()
+        b.known[copy.root] = copy.original
+    shared.transposed, b.activation.abort = (), abort
+
+
+class WholeLoop:
+    """A loop whose body is one plan. `live` are the values that are needed in it or after it."""
+
+    def __init__(self, outer: BlockWriter, node: Node, live: list[Value], body: Body, count: Reg) -> None:
+        self.b, self.shared, self.storage, self.flags = outer.b, outer.shared, outer.storage, outer.flags
+        self.node, self.live, self.body, self.plan, self.count = node, live, body, body.plan, count
+        self._is_plain = not body.prelude and not node.results
+
+    def _remark(self, manner: str) -> None:
+        self.b.remarks.append((self.node.position, f"a native loop, {manner}"))
+
+    def absorb(self) -> bool:
+        """For a loop whose iterations are independent."""
+        b, shared, region = self.b, self.shared, self.node.regions[0]
+        inner = (node for node in region.walk(handlers=False) if isinstance(node.op, Loop))
+        found = (product for block in region.blocks() for product in products.found_in(block))
+        if not self._is_plain or any(independence.obstacle(loop, shared.aliases) for loop in inner):
+            return False
+        if any(product.has_matrix or product.result in shared.ahead for product in found):
+            return False
+        if not (nest := absorbing.absorb(b, self.body, self.node.operands[0].size)):
+            return False
+        runs.convert_operands(b, self.plan)
+        runs.write_nest(b, self.plan, self.storage, nest, None)
+        self._remark("as part of the loop nest of its body")
+        return True
+
+    def sink(self) -> bool:
+        b, body, plan = self.b, self.body, self.plan
+        if not self._is_plain or not (height := sinking.height_of_body(body)):
+            return False
+        tile = self.shared.tiling.admit(plan) if self.shared.tiling else None
+        masks = sinking.settling_masks(plan, plan.stager.stages, body.counters)
+        with b.loop(0, self.count, height) as first:
+            end = b.intrinsic("smin", first + height, self.count)
+            sunk = sinking.Sunk(body.counter, first, end, height, body.inner, masks)
+            runs.convert_operands(b, plan)
+            runs.write_nest(b, plan, self.storage, plan.items[0], tile, sunk)
+            b.spend(b.const(height, I64))
+        self._remark("with the elements that it updates in registers")
+        return True
+
+    def may_pipeline(self) -> bool:
+        self._pipeline = None if self.b.activation.is_task else skewing.of_body(self.b, self.body)
+        return self._pipeline is not None
+
+    def pipeline(self) -> None:
+        b, plan, params = self.b, self.plan, control.iter_args(self.node)
+        assert self._pipeline
+        self._slots = slots = Slots(b, self.storage, params)
+        slots.set(control.init_args(self.node))
+        with b.when(self.count > 0):
+            slots.get(params)
+            for buffer in plan.stager.buffers:
+                if buffer not in plan.shrunk:
+                    self.storage.allocate(buffer, self.live)
+            writer = PipelineWriter(b, plan, self.storage, self._pipeline)
+            most = writer.laps_at_a_time()
+            with b.loop(0, (self.count + most - 1) / most) as turn:
+                slots.get(params)
+                self._laps(writer, turn * most, b.intrinsic("smin", most, self.count - turn * most))
+        self._remark("with several iterations under way in the cache")
+
+    def define_results(self) -> None:
+        self._slots.get(self.node.results)
+
+    def _laps(self, writer: PipelineWriter, first: Reg, laps: Reg) -> None:
+        b, params = self.b, control.iter_args(self.node)
+        tables = self._work_out_scalars(first, laps)
+        cycles = {param: [b.known[x].data for x in self.body.cycle_of(param)] for param in params}
+
+        def start_lap(lap: Reg) -> None:
+            b.bind(self.body.counter, first + lap)
+            for x, table in tables.items():
+                b.known[x] = memory.load_packed(b, x.dtype, b.offset(table, lap * x.dtype.itemsize), 1)
+            for param, (data, *later) in cycles.items():
+                for place, other in enumerate(later, 1):
+                    data = b.select(b.binary("urem", lap, len(later) + 1).eq(place), other, data)
+                b.known[param] = dataclasses.replace(b.known[param], data=data)
+
+        writer.write_laps(laps, start_lap)
+        with b.loop(0, laps):
+            self._slots.get(params)
+            self._slots.set(self.node.regions[0].terminator.operands)
+
+    def _work_out_scalars(self, first: Reg, laps: Reg) -> dict[Expr, Reg]:
+        """A table of each scalar operand's values. If any fails, Python takes over from the first of these laps."""
+        b, region = self.b, self.node.regions[0]
+        b.known[region.params[0]] = Number.of(b, int, first)
+        if self.body.prelude:
+            flags.secure(b, self.flags)
+        failure = BlockWriter(self.shared, region, self.live, self.flags).exit_here()
+        failure = flags.dropping(b, failure) if self.body.prelude else failure
+        made = {result for node in self.body.prelude for result in node.results}
+        varying = [x for x in self.plan.stager.operands if x.subject in made]
+        with b.changed(on_failure=failure):
+            runs.convert_operands(b, self.plan, apart_from=varying)
+        tables = {x: self.storage.temporary(x.dtype, MOST_LAPS) for x in varying}
+        with b.loop(0, laps) as lap:
+            b.bind(self.body.counter, first + lap)
+            b.known[region.params[0]] = Number.of(b, int, first + lap)
+
+            def finish(end: Node) -> None:
+                for x, table in tables.items():
+                    value = numbers.convert(b, b.known[x.subject], x.dtype, x.subject.classes)
+                    memory.store_packed(b, value, x.dtype, b.offset(table, lap * x.dtype.itemsize), 1)
+
+            BlockWriter(self.shared, Block(nodes=[*self.body.prelude, Node(Yield())]), (), self.flags, failure).write(
+                finish
+            )
+        return tables
