@@ -43,7 +43,7 @@ from sot.ops.fourier import Fourier
 from sot.ops.joins import Vector
 from sot.ops.reductions import Contract
 from sot.ops.scalars import Apply, Extent, HasClass, Narrow, Same, Within
-from sot.ops.selection import CountTrue
+from sot.ops.selection import CountTrue, may_overwrite_its_mask
 from sot.ops.views import Load, Reinterpretation, Store
 
 _FLAG_BITS = {"divide": abi.DIVIDE, "over": abi.OVERFLOW, "invalid": abi.INVALID}
@@ -314,6 +314,8 @@ class BlockWriter:
     def _node(self, node: Node) -> None:
         b, op = self.b, node.op
         statements.check(b, node)
+        if may_overwrite_its_mask(node, self.shared.aliases):
+            b.fail_if(b.true())
         if node.regions:
             return self.shared.write_region(self, node)
         if isinstance(op, View | Refer):

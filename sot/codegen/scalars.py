@@ -83,7 +83,8 @@ def recipe_for(function: Any, classes: tuple[type, ...]) -> Recipe | None:
         loop = inference.resolve_loop(ufunc, [inference.promotion_key(cls) for cls in classes])
         if loop[-1] != output or not formulas.is_supported(ufunc, loop):
             raise Unsupported("no loop")
-        return Recipe(_ufunc, loop)
+        wraps_silently = classes[0] is np.bool_ and ufunc in _OVERFLOWING and output.kind in "iu"
+        return Recipe(_as_on_arrays if wraps_silently else _ufunc, loop)
     if python_floats.HAS_C_COMPLEX and function in _MIXED_MODE and "c" in kinds and len(kinds) > 1:
         return Recipe(_with_a_real, (*(dtype if dtype.kind == "c" else FLOAT64 for dtype in dtypes), output))
     return _python_recipe(function, kinds, len(classes), output)
@@ -291,6 +292,11 @@ def _ufunc(site: _Site, *arguments: Element) -> Element:
     if ufunc is np.multiply and dtypes[0].kind == "c":
         python_floats.leave_lost_infinities(b, site.is_python, arguments, outcome)
     return outcome
+
+
+def _as_on_arrays(site: _Site, *arguments: Element) -> Element:
+    """`np.bool_` has no scalar arithmetic of its own. Its operators call the ufuncs, which wrap silently."""
+    return _ufunc(site._replace(function=ufunc_of(site.function)), *arguments)
 
 
 def _with_a_real(site: _Site, x: Element, y: Element) -> Element:

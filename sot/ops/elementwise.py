@@ -112,6 +112,8 @@ class MapInto(Update, name="map_into"):
             raise Unsupported("the result does not cast to the target")
         if self.masked and inference.dtype_of(operands[-1].type) != BOOL:
             raise Unsupported("the mask is not boolean")
+        if self.masked and target.array.dtype.kind in "fc" and not np.can_cast(target.array.dtype, dtype):
+            raise Unsupported("NumPy casts the target's old elements to the loop's dtype, which may warn")
         facts.effects |= inference.cast_effects(dtype, target.array.dtype) | Effect.RAISES  # It may be read-only.
         for shape in inference.shapes(operands):
             if len(shape) > target.array.ndim:

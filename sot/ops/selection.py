@@ -11,12 +11,14 @@ from typing import Any
 import numpy as np
 
 from sot.graph import sizes
+from sot.graph.alias import Aliases
 from sot.graph.builder import Inference
 from sot.graph.ir import Effect, Node, Op, Unsupported, Value
 from sot.graph.sizes import Dim
 from sot.graph.types import Array, Type, integer, shape_of
 from sot.ops import inference
 from sot.ops.alternatives import spell_with_alternative
+from sot.ops.elementwise import AssignWhere
 from sot.ops.families import Checked, Element, Elements, Index, Pointwise, broadcast_index
 from sot.ops.inference import BOOL, INT64
 from sot.ops.spelling import spell, spell_tuple
@@ -197,3 +199,11 @@ class Expand(Op, name="expand"):
 
     def python(self, names: Any, array: str, values: str, mask: str, count: str) -> str:
         return f"{array}[{mask}] = {values}"
+
+
+def may_overwrite_its_mask(node: Node, aliases: Aliases) -> bool:
+    """NumPy reads such a mask as it goes, and so sees what it has just written. Only NumPy can say in what order."""
+    if not isinstance(node.op, Expand | AssignWhere):
+        return False
+    target, _, mask = node.operands[:3]
+    return target.array.dtype == BOOL and target is not mask and aliases.may_alias(target, mask)

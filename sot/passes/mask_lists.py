@@ -6,12 +6,13 @@ Making the list takes no branch. Rows are then gathered by it, which fuses, and 
 from __future__ import annotations
 
 from sot.graph import sizes
+from sot.graph.alias import Aliases
 from sot.graph.builder import Builder
 from sot.graph.ir import Block, Node, Unsupported, Value
 from sot.ops import inference
 from sot.ops.elementwise import Iota
 from sot.ops.scalars import Extent
-from sot.ops.selection import Compress, Expand, Gather, Scatter
+from sot.ops.selection import Compress, Expand, Gather, Scatter, may_overwrite_its_mask
 from sot.ops.views import Reshape
 from sot.passes.rewriting import Results, Rules
 
@@ -19,14 +20,17 @@ _LONG_MASK = 1024
 
 
 def list_masks(graph: Block) -> None:
-    lister, rules = _Lister(), Rules()
+    if not any(isinstance(node.op, Compress | Expand) for node in graph.walk()):
+        return
+    lister, rules = _Lister(Aliases(graph)), Rules()
     rules.rewrite(Compress)(lister.gather)
     rules.rewrite(Expand)(lister.scatter)
     rules.apply(graph)
 
 
 class _Lister:
-    def __init__(self) -> None:
+    def __init__(self, aliases: Aliases) -> None:
+        self._aliases = aliases
         self._lists: dict[tuple[Block, Value], Value] = {}  # By the count, which only equal masks share.
 
     def gather(self, node: Node, op: Compress, b: Builder) -> Results:
@@ -39,6 +43,8 @@ class _Lister:
         return [picked]
 
     def scatter(self, node: Node, op: Expand, b: Builder) -> Results:
+        if may_overwrite_its_mask(node, self._aliases):
+            return None
         array, places = self._indexed(node, b)
         b.emit(Scatter(in_range=True), array, node.operands[1], places)
         return []

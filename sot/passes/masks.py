@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from sot.graph.alias import Aliases
 from sot.graph.builder import Builder
 from sot.graph.ir import Block, Effect, Node, Unsupported, Value
 from sot.graph.types import Array
 from sot.ops.elementwise import AssignWhere, Copy, Map, MapInto, MapWhere
 from sot.ops.reductions import Reduce
-from sot.ops.selection import Compress, Expand
+from sot.ops.selection import Compress, Expand, may_overwrite_its_mask
 from sot.ops.spelling import PLAIN_OF_IN_PLACE
 from sot.ops.views import Subscript
 from sot.passes.rewriting import Rules
@@ -25,8 +26,8 @@ def fuse_masks(graph: Block) -> None:
     for node in graph.walk():
         for operand in dict.fromkeys(node.operands):
             users.setdefault(operand, []).append(node)
-    rules = Rules()
-    rules.rewrite(Expand)(lambda node, op, b: _Widener(b, users, node).assignment())
+    rules, aliases = Rules(), Aliases(graph)
+    rules.rewrite(Expand)(lambda node, op, b: _Widener(b, users, node).assignment(aliases))
     rules.rewrite(Reduce)(lambda node, op, b: _Widener(b, users, node).reduction(op))
     rules.apply(graph)
 
@@ -40,7 +41,9 @@ class _Widener:
         self.replaced: list[Node] = []
         self._wide: dict[Value, Value] = {}
 
-    def assignment(self) -> Sequence[Value]:
+    def assignment(self, aliases: Aliases) -> Sequence[Value]:
+        if may_overwrite_its_mask(self.consumer, aliases):
+            raise Unsupported("the order of the writes may matter")
         array, values, self.mask, _ = self.consumer.operands
         dtype = array.array.dtype
         wide = self._widened(values) if isinstance(values.type, Array) else self.b.emit(Copy(dtype), values)
