@@ -83,6 +83,7 @@ ELEMENTWISE = (
 CREATION = rows("""
     zeros ones: np.$((n, 2), dtype, order)
     np.empty(n, dtype).shape
+    np.ndarray((n, 2), dtype=dtype).strides
     zeros_like ones_like: np.$(a, order=order)
     np.empty_like(a, dtype).shape
     np.full((2, n), s)
@@ -291,6 +292,7 @@ REDUCTIONS = rows("""
     np.bincount(counts, v)
     np.histogram(a, n, (-2, 3))
     np.histogram(x, n, density=flag)
+    np.histogram(v, n, (-2, 3), flag, v2)
     histogram histogram_bin_edges: np.$(a, ascending)
     np.histogram2d(v, v2, n)
     np.histogram2d(v.astype(float), ascending, (n, n2), weights=v2)

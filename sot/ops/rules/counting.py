@@ -26,6 +26,7 @@ _EXACT_BOUND = 2**52
 _REPEATABLE = (Map, Subscript)
 _DEEPEST_COMPARISON = 4
 _MOST_AXES = 8
+_HISTOGRAM_BLOCK = 1 << 16
 
 
 def count_true(g: Stage, mask: Any) -> Any:
@@ -180,8 +181,17 @@ def bincount(g: Stage, x: Any, /, weights: Any = None, minlength: Any = 0) -> An
     return _tally(g, g.call(max, g.call(int, highest) + 1, minlength), x, weights)
 
 
+def _weigh(g: Stage, bins: Any, place: Any, weights: Any) -> Any:
+    """NumPy adds up each block by itself, which keeps the rounding error down."""
+    need(is_array(weights) and weights.dtype == np.float64 and place.ndim == 1 and same_shape(g, place, weights))
+    need(g.within(bins, 1, _HISTOGRAM_BLOCK))
+    blocks, block = place.size // _HISTOGRAM_BLOCK + 1, g.emit(Iota(), place.size) // _HISTOGRAM_BLOCK
+    totals = _tally(g, blocks * (bins + 1), block * (bins + 1) + place, weights)
+    return totals.reshape(blocks, bins + 1)[:, :-1].sum(axis=0)
+
+
 @rule(np.histogram)
-def histogram(g: Stage, a: Any, bins: Any = 10, range: Any = None, density: Any = None) -> Any:
+def histogram(g: Stage, a: Any, bins: Any = 10, range: Any = None, density: Any = None, weights: Any = None) -> Any:
     """For bins of equal width. As in NumPy, arithmetic finds the bin to within one, and the edges settle it."""
     a, bins = numbers(g, a), integer(g, bins)
     need(a.ndim and a.dtype.kind in "iuf" and g.proves(bins - 1) and (range is None or is_sequence(range)))
@@ -195,7 +205,8 @@ def histogram(g: Stage, a: Any, bins: Any = 10, range: Any = None, density: Any 
     place = np.minimum(((x - low) / (high - low) * bins).astype(np.intp), bins - 1)
     place = place - (x < g.emit(Gather(in_range=True), edges, place))
     place = place + ((x >= g.emit(Gather(in_range=True), edges[1:], place)) & (place != bins - 1))
-    counts = _tally(g, bins + 1, np.where(inside, place, bins), None)[:-1].copy()
+    place = np.where(inside, place, bins)  # One more bin takes the outliers.
+    counts = _tally(g, bins + 1, place, None)[:-1].copy() if weights is None else _weigh(g, bins, place, weights)
     if density is not None and flag(g, density):
         return counts / np.diff(edges).astype(float, copy=False) / counts.sum(), edges
     return counts, edges

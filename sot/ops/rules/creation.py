@@ -34,6 +34,11 @@ def filled(value: Any, g: Stage, shape: Any, dtype: Any = None, order: Any = "C"
     return g.emit(Fill(dtype_of(dtype, _FLOAT64), order), value, *integers(g, shape))
 
 
+@rule(np.ndarray)
+def ndarray(g: Stage, shape: Any, dtype: Any = None, *, order: Any = "C") -> Any:
+    return filled(None, g, shape, dtype, order)
+
+
 @rule_for_each({np.empty_like: None, np.zeros_like: 0, np.ones_like: 1})
 def filled_like(value: Any, g: Stage, a: Any, dtype: Any = None, order: Any = "K") -> Any:
     need(order in ("C", "F", "K"))
