@@ -12,7 +12,8 @@ from sot.graph.control import If
 from sot.graph.ir import Block, Constant, Node, Value, identity
 from sot.graph.types import BOOL, defined_symbols
 from sot.ops.elementwise import Assign
-from sot.ops.scalars import Apply
+from sot.ops.scalars import Apply, Extent
+from sot.ops.selection import Compress
 from sot.ops.views import Subscript, Transpose
 from sot.ops.warning_filters import own_warnings
 from sot.passes.rewriting import Results, Rules
@@ -58,6 +59,15 @@ def merge_transposes(node: Node, op: Transpose, b: Builder) -> Results:
     match node.operands[0].node:
         case Node(op=Transpose(inner), operands=[x]):
             return [b.emit(Transpose(tuple(inner[axis] for axis in op.axes)), x)]
+    return None
+
+
+@rules.rewrite(Extent)
+def use_count_for_length(node: Node, op: Extent, b: Builder) -> Results:
+    """`len(x[mask])` is the mask's count, so it is no reason to pick the elements out."""
+    picked, axis = node.operands
+    if isinstance(picked.op, Compress) and picked.node and identity(axis) == identity(Constant(0)):
+        return [picked.node.operands[2]]
     return None
 
 

@@ -1,4 +1,8 @@
+import numpy as np
+
+import sot
 from sot.passes.masks import fuse_masks
+from tests.codegen.support import remarks_after_checking
 from tests.passes.support import check_pass, check_unchanged
 
 
@@ -124,3 +128,16 @@ def test_picks_by_another_mask_stay():
           expand %x, %picked, %other, %room
           return"""
     check_unchanged(fuse_masks, graph)
+
+
+def test_the_mean_of_picked_elements_picks_none_out(capsys):
+    def f(x, limit):
+        return x[x > limit].mean(), len(x[x < limit])
+
+    x = np.arange(3000.0)
+    remarks_after_checking(f, x, 7.0, then=[(x, -1.0)])
+    remarks_after_checking(f, x, 1e9, exits=True)
+    traced = sot.trace(f)
+    traced(x, 7.0)
+    sot.print_ir(traced)
+    assert "compress" not in capsys.readouterr().out
