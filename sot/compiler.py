@@ -92,9 +92,10 @@ class Compiler:
     def _settings(self, is_native: bool, facts: ArgumentFacts) -> pipeline.Settings:
         if not is_native:
             return pipeline.Settings(None, self.options.expand, facts)
-        from sot.runtime.streams import attempt_for
+        from sot.runtime import lists, streams
 
-        return pipeline.Settings(_native_backend().support_for, self.options.expand, facts, attempt_for)
+        attempts = streams.attempt_for, lists.attempt_for
+        return pipeline.Settings(_native_backend().support_for, self.options.expand, facts, attempts)
 
     def _load_kernel(self, node: Node) -> Callable[..., Any]:
         self.kernels.append(_native_backend().Kernel(node, self.options.expand))

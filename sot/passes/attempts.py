@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from sot.graph.ir import Block, Node
@@ -11,7 +11,7 @@ from sot.ops.calls import AttemptedCall
 FindAttempt = Callable[[Node], Callable[..., Any] | None]
 
 
-def attach_attempts(graph: Block, find: FindAttempt) -> None:
+def attach_attempts(graph: Block, finders: Sequence[FindAttempt]) -> None:
     for node in graph.walk():
-        if attempt := find(node):
+        if attempt := next(filter(None, (find(node) for find in finders)), None):
             node.op = AttemptedCall(**vars(node.op), attempt=attempt)

@@ -31,7 +31,7 @@ class Settings:
     support: Callable[[Node], Support] | None = None  # None for the NumPy backend.
     expand: tuple[int, ...] | None = None
     arguments: Arguments | None = None  # None if nothing can be found out about them.
-    attempts: FindAttempt | None = None  # None for the NumPy backend.
+    attempts: tuple[FindAttempt, ...] = ()  # Empty for the NumPy backend.
 
     @property
     def factors(self) -> tuple[int, ...] | None:
@@ -54,7 +54,7 @@ PASSES: dict[str, Callable[[Block, Settings], None]] = {
     "expand_loops": lambda graph, settings: expand_loops(graph, settings.factors, settings.arguments),
     "outline_kernels": lambda graph, settings: outline_kernels(graph, settings.support) if settings.support else None,
     "reuse_buffers": lambda graph, settings: reuse_buffers(graph),
-    "attach_attempts": lambda graph, settings: attach_attempts(graph, settings.attempts) if settings.attempts else None,
+    "attach_attempts": lambda graph, settings: attach_attempts(graph, settings.attempts),
 }
 
 
