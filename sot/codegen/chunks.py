@@ -14,7 +14,7 @@ from sot.codegen.memory import Block
 from sot.codegen.storage import Storage
 from sot.graph import sizes
 from sot.graph.ir import Value
-from sot.graph.sizes import Symbol
+from sot.graph.sizes import Dim, Symbol
 from sot.graph.types import shape_of
 from sot.ops.families import Index
 
@@ -29,7 +29,7 @@ def most_for(totals: Iterable[Value]) -> int:
     return FEW_CHUNKS if largest > _LARGE_RESULT else MOST_CHUNKS
 
 
-def count(b: Context, work: Reg, trips: Reg, most: int = MOST_CHUNKS) -> Reg:
+def count(b: Context, work: Reg, trips: Reg, most: int | Reg = MOST_CHUNKS) -> Reg:
     """How many chunks to cut: an even number, where there are more than three."""
     chunks = b.intrinsic("smin", b.intrinsic("smin", work / LEAST_WORK, most), trips)
     return b.intrinsic("smax", b.select(chunks > 3, chunks & -2, chunks), 1)
@@ -43,7 +43,7 @@ def bounds(b: Context, chunk: Reg, chunks: Reg, trips: Reg, multiple: int) -> tu
 class Partials:
     """A private copy of a reduction's result for each chunk. They are combined in the order of the chunks."""
 
-    def __init__(self, b: Context, storage: Storage, buffer: Value, combiner: np.ufunc, most: int) -> None:
+    def __init__(self, b: Context, storage: Storage, buffer: Value, combiner: np.ufunc, most: Dim) -> None:
         self.b, self.buffer, self.combiner = b, buffer, combiner
         self._result: Block = b.known[buffer]
         self._size = sizes.product(shape_of(buffer.type))

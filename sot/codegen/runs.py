@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Container, Sequence
 
-from sot.codegen import chunks, memory, numbers, skewing
+import numpy as np
+
+from sot.codegen import chunks, memory, numbers, skewing, tallies
 from sot.codegen.context import Context
 from sot.codegen.expressions import Expr, Write
 from sot.codegen.fusion import Item, Loop, Plan, stages_of
@@ -71,10 +73,11 @@ def _write_loop(nest: NestWriter, item: Loop, tile: Span | None) -> None:
     work = nest.work()
     is_fixed = work.constant is not None
     is_small = nest.cost < chunks.LEAST_WORK * (2 if is_fixed else 1 / 8 if b.loop_depth else 0)
-    is_threaded = not (item.is_ordered or item.direction or b.activation.is_task or is_small)
+    tallied = tallies.found_in(nest, item) if item.is_ordered and not tile else {}
+    is_threaded = not ((item.is_ordered and not tallied) or item.direction or b.activation.is_task or is_small)
     nest.remark(", threaded when large" * is_threaded)
     if is_threaded:
-        _threaded(nest, item, work)
+        _threaded(nest, item, work, tallied)
     elif not tile and (fresh := _fresh_read(nest, item)):
         nest.write_with_fresh_end(
             item,
@@ -96,12 +99,13 @@ def _fresh_read(nest: NestWriter, loop: Loop) -> Access | None:
     return next((x for x in loop.stages[0].accesses if x.root in nest.b.recurrences), None) if grows else None
 
 
-def _threaded(nest: NestWriter, loop: Loop, work: Reg) -> None:
+def _threaded(nest: NestWriter, loop: Loop, work: Reg, tallied: dict[Value, np.ufunc]) -> None:
     b = nest.b
     trips, multiple, totals = b.size(loop.axis.extent), nest.counts.get(loop, 1), loop.totals
     most = chunks.most_for(totals)
-    count = chunks.count(b, work, trips / multiple, most)
+    count = chunks.count(b, work, trips / multiple, tallies.most_chunks(b, tallied, trips) if tallied else most)
     partials = [chunks.Partials(b, nest.storage, buffer, combiner, most) for buffer, combiner in totals.items()]
+    partials += [tallies.Tally(b, nest.storage, buffer, combiner, count) for buffer, combiner in tallied.items()]
 
     def task(chunk: Reg) -> None:
         for partial in partials:
