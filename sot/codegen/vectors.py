@@ -11,7 +11,7 @@ from sot.codegen.context import Context
 from sot.codegen.expressions import Expr, Kind
 from sot.codegen.fusion import Loop, Plan
 from sot.codegen.memory import WIDEST_SHUFFLE
-from sot.codegen.stages import Stage
+from sot.codegen.stages import TINY, Stage
 from sot.codegen.target import Target
 from sot.graph import sizes
 from sot.graph.ir import Value
@@ -98,7 +98,16 @@ class Vectoriser:
         inner = [sizes.product(axis.extent for axis in stage.axes[depth + 1 :]) for stage in loop.stages]
         is_absorbed = any(loop.axis.symbol in write.private_to for stage in loop.stages for write in stage.writes)
         has_only_scalars = all(isinstance(buffer.type, Scalar) for buffer in self.plan.shrunk)
-        return (is_absorbed and has_only_scalars) or all(isinstance(n, int) and n <= MOST_ACCUMULATORS for n in inner)
+        if has_only_scalars and (is_absorbed or self._only_reduces_inside(loop)):
+            return True
+        return all(isinstance(n, int) and n <= MOST_ACCUMULATORS for n in inner)
+
+    def _only_reduces_inside(self, loop: Loop) -> bool:
+        """Whether each lane has one total for the loops inside, and reads along memory. Then any extent will do."""
+        inner = {each.axis.symbol for each in loop.loops() if each is not loop}
+        has_totals = all(inner.isdisjoint(write.symbols) for stage in loop.stages for write in stage.writes)
+        is_short = all(sizes.estimate_of(each.axis.extent) <= TINY for each in loop.loops() if each is not loop)
+        return has_totals and is_short and not _strided_accesses(loop, self.offset)
 
     def _lanes_would_cross(self, buffer: Value, loop: Loop) -> bool:
         """An array that has a vector in each place needs all lanes to agree on the place."""

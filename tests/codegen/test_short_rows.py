@@ -115,3 +115,13 @@ def test_a_scalar_that_does_not_fit_raises_for_an_empty_array_too():
         return t * 2 + 1, (z - t[:, 2:]) * 2
 
     assert "fused" in remarks_after_checking(shift, np.ones((9000, 2), np.uint16), -2)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.int16, complex])
+def test_a_few_terms_whose_number_is_not_compiled_in_may_become_many(dtype):
+    def f(flat, weights, terms):
+        rows = flat.reshape(terms, -1)
+        return weights[:terms, :terms] @ rows, (rows * 2).sum(axis=0), rows.real.argmax(axis=0)
+
+    flat, weights = whole_numbers(6000, dtype=dtype), whole_numbers(600, 600, dtype=dtype)
+    remarks_after_checking(f, flat, weights, 2, then=[(flat, weights, terms) for terms in (3, 40, 600)])
