@@ -11,9 +11,7 @@ import llvmlite.binding as llvm
 from sot.codegen.target import Target
 
 _lock = threading.RLock()  # LLVM's global context is not thread-safe.
-SETTINGS = (
-    "O2 without vectorisers unless huge, pic, no gathers"  # Part of every cache key: change it with the options below.
-)
+SETTINGS = "O2 without vectorisers unless huge or tuned, pic, no gathers"  # Part of every cache key: change it with the options below.
 _MOST_BRANCHES = 2000  # Beyond this, the time of LLVM's usual passes grows far faster than the code.
 
 
@@ -40,7 +38,7 @@ def _light_passes() -> Any:
     return passes
 
 
-def _optimised(text: str, target: Target) -> Any:
+def _optimised(text: str, target: Target, is_tuned: bool = False) -> Any:
     machine = _machine(target)
     module = llvm.parse_assembly(text, llvm.create_context())
     module.triple, module.data_layout = target.triple, str(machine.target_data)
@@ -49,16 +47,17 @@ def _optimised(text: str, target: Target) -> Any:
     options.loop_vectorization = options.slp_vectorization = options.loop_interleaving = False  # sot does these.
     options.loop_unrolling = False
     builder = llvm.create_pass_builder(machine, options)
-    passes = _light_passes() if text.count("\nbr ") > _MOST_BRANCHES else builder.getModulePassManager()
+    passes = _light_passes() if is_tuned or text.count("\nbr ") > _MOST_BRANCHES else builder.getModulePassManager()
     passes.run(module, builder)
     llvm.NewPassManager._dispose(passes)  # llvmlite's own `close` misses this method, and leaks 100 kB.
     passes.detach()
     return module
 
 
-def object_code(text: str, target: Target) -> bytes:
+def object_code(text: str, target: Target, is_tuned: bool = False) -> bytes:
+    """Code that `is_tuned` was written with care, and gains nothing from most passes."""
     with _lock:
-        return _machine(target).emit_object(_optimised(text, target))
+        return _machine(target).emit_object(_optimised(text, target, is_tuned))
 
 
 def assembly(text: str, target: Target) -> str:

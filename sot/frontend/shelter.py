@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import gc
 import sys
 from typing import Any
 
@@ -23,6 +24,8 @@ class Shelter:
     def __enter__(self) -> None:
         self.limit = sys.getrecursionlimit()
         sys.setrecursionlimit(self.limit + _FRAMES_TO_COMPILE)
+        self.collects = gc.isenabled()
+        gc.disable()  # A compile makes many objects and little garbage.
         self.replaced = {name: value for name, value in _NEEDED.items() if _CURRENT.get(name, _NEEDED) is not value}
         if self.replaced:
             _as_found.append(dict(_CURRENT))
@@ -36,6 +39,8 @@ class Shelter:
             else:
                 del _CURRENT[name]
         sys.setrecursionlimit(self.limit)
+        if self.collects:
+            gc.enable()
 
 
 def as_the_user_has_it(value: Any) -> Any:

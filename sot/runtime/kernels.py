@@ -23,12 +23,12 @@ __all__ = ["Kernel", "support_for"]
 linker = Linker(threads.compile_lock)
 
 
-def _load(text: str, symbols: dict[str, int], exports: list[str]) -> Library:
+def _load(text: str, symbols: dict[str, int], exports: list[str], is_tuned: bool = False) -> Library:
     machine = target.host()
     key = cache.key_of(text, repr(machine), llvmlite.__version__, jit.SETTINGS)
     code = cache.load(key)
     if code is None:
-        code = jit.object_code(text, machine)
+        code = jit.object_code(text, machine, is_tuned)
         cache.save(key, code)
     shared = symbols.keys() & support.ROUTINES.keys()
     routines = {name: routine_library(support.ROUTINES[name].library).addresses[name] for name in shared}
@@ -40,7 +40,7 @@ def routine_library(name: str) -> Library:
     """The cache holds the library for good, as workers run its code until the process ends."""
     b = Emitter(target.host())
     exports = support.define_routines(b, name)
-    return _load(b.text(), b.symbols, exports)
+    return _load(b.text(), b.symbols, exports, is_tuned=True)
 
 
 @functools.cache
