@@ -11,7 +11,8 @@ import llvmlite.binding as llvm
 from sot.codegen.target import Target
 
 _lock = threading.RLock()  # LLVM's global context is not thread-safe.
-SETTINGS = "O2 without vectorisers unless huge or tuned, pic, no gathers"  # Part of every cache key: change it with the options below.
+# Part of every cache key: change it with the options below.
+SETTINGS = "O2 without vectorisers unless huge or tuned, pic, no gathers"
 _MOST_BRANCHES = 2000  # Beyond this, the time of LLVM's usual passes grows far faster than the code.
 
 

@@ -206,7 +206,11 @@ class NestWriter:
             return None
         block = b.known[write.buffer]
         step, rest = sizes.split(block.offset(write.index), symbol)
-        if step != 1 or sizes.estimate_of(loop.axis.extent) * block.dtype.itemsize < _WORTH_ALIGNING:
+        if (
+            step != 1
+            or not b.is_bound(rest)
+            or sizes.estimate_of(loop.axis.extent) * block.dtype.itemsize < _WORTH_ALIGNING
+        ):
             return None
         address = b.convert("ptrtoint", memory.pointer(b, block, b.size(rest) + first), I64)
         return b.binary("udiv", (address if is_down else -address) & (b.target.vector_bytes - 1), block.dtype.itemsize)

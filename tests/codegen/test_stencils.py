@@ -125,3 +125,13 @@ def test_rolls_by_any_amount():
 
     a = RNG.random((70, 131))
     assert "vectors" in remarks_after_checking(mix, a, 5, then=[(a, by) for by in (0, 1, 64, 130, 131, -7, 1000)])
+
+
+def test_lanes_along_rows_that_take_turns():
+    def chain(a):
+        b = np.sqrt(a[2:] + a[:-2])
+        c = np.sqrt(b[2:] * b[:-2])
+        c[:, 0] = b[1:-1, 1]
+        return c[1:] - c[:-1]
+
+    assert BEHIND in remarks_after_checking(chain, RNG.random((3000, 64)))

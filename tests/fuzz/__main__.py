@@ -21,7 +21,8 @@ def _report(seed, case, verdict, seconds):
     if seconds:
         case = shrink(case, lambda smaller: check_apart(smaller).fault == verdict.fault, seconds)
         verdict = verdict._replace(detail=check_apart(case).detail)
-    print(f"\nseed {seed}: {verdict.fault} (expand={case.expand})\n{verdict.detail}\n{case.source}")
+    print(f"\nseed {seed}: {verdict.fault} (expand={case.expand}, lowered={case.lowers_thresholds})")
+    print(verdict.detail, case.source, sep="\n")
     used = set(re.findall(r"\w+", case.source.partition("\n")[2]))
     for call in case.calls:
         dtypes, layouts = ({name: x[name] for name in x if name in used} for x in (call.dtypes, call.layouts))

@@ -14,6 +14,7 @@ import numpy as np
 import sot
 from sot.tracing import compiler_of
 from tests.cases.comparison import assert_same
+from tests.fuzz import thresholds
 from tests.fuzz.inputs import FIELDS
 
 _SECONDS = 20
@@ -23,6 +24,9 @@ _REMARKS = {
     "tiling": "one slab",
     "updates held in registers": "updates in registers",
     "transposed copies": "transposed copy",
+    "pipelines": "rows behind",
+    "overlapped time steps": "several iterations",
+    "absorbed loops": "part of the loop nest",
     "matrix products": "matrix product",
 }
 
@@ -35,6 +39,11 @@ class Verdict(NamedTuple):
 
 
 def check(case):
+    with thresholds.lowered() if case.lowers_thresholds else contextlib.nullcontext():
+        return _check(case)
+
+
+def _check(case):
     function = case.function()
     expected = [_observe(function, call) for call in case.calls]
     for backend, calls in (("numpy", case.calls[:2]), ("native", case.calls)):  # A recompile costs as much again.

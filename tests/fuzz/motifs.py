@@ -24,8 +24,8 @@ class Motifs(Expressions):
         return self.rng.choice([self.arithmetic] * 8 + [self.choice])(shape, depth - 1)
 
     def body(self):
-        makers = [self.sweep, self.steps, self.row_updates, self.products] * 2
-        makers += [self.rank_one, self.dots, self.columns, self.windows, self.points]
+        makers = [self.sweep, self.steps, self.row_updates, self.products, self.stencils, self.stencils] * 2
+        makers += [self.rank_one, self.dots, self.columns, self.windows, self.points, self.settling]
         lines = ["(n, m), k = a.shape, len(r)", "total, big = 0, 1"]
         for _ in range(self.pick(1, 1, 2)):
             lines += self.rng.choice(makers)(*self.rng.choice(_MATRICES))
@@ -72,6 +72,51 @@ class Motifs(Expressions):
             other = f"({self.along(rows, columns)})[{target}]"
             lines += [f"{x}[{target}] = {x}[{source}] * 0.25 + {other}"]
         return self.loop("i", self.pick("z + 99", 100), *lines)
+
+    def stencils(self, x, rows, columns):
+        """Statements that read each other's rows a little way off, with edges, totals and arrays that change places."""
+        names = ["f", "g", "h"]
+        start = [f"f, g, h = {x} * 1.0, np.ones_like({x} * 1.0), {x} - 1.0", "edge = np.zeros((70, f.shape[1]))"]
+
+        def part():
+            down, across = self.rng.randrange(4), self.rng.randrange(3)
+            return f"[{down} : {down - 3 or ''}, {across} : {across - 2 or ''}]"
+
+        def shifted():
+            name = self.rng.choice(names)
+            rolled = f"np.roll({name}, {self.pick(1, -1, 'z')}, {self.pick(0, 1, 1)})"
+            return self.pick(*[name] * 7, rolled) + part()
+
+        def statement():
+            target, mix = self.rng.choice(names), " + ".join(shifted() for _ in range(self.pick(1, 2, 3)))
+            source = self.rng.choice(names)
+            return self.pick(
+                *[[f"{target}{part()} {self.update()} 0.25 * ({mix})"]] * 5,
+                [f"y = np.sqrt(abs({source}))", f"{target}[1:-1] = y[2:] - y[:-2] + y[1:-1]"],
+                [f"y = {target}.copy()", f"{target}[1:-1] = (y[2:] + y[:-2]) / 2"],
+                [f"{target} = {target} * 0.5 + {source}[{self.pick(':', '0', ':, :1', '::-1')}]"],
+                [f"{target}[{self.pick('0', '-1', '2')}] = {source}[{self.pick('1', '-2', '0')}]"],
+                [f"{target}[:, 0] = {source}[:, {self.pick(1, -1)}]"],
+                [f"{target}[{self.pick(1, f'{rows} // 2')}, 1] += {self.pick('i', 'math.sqrt(40 - i)', 'u[i % n]')}"],
+                [f"edge[i] = {source}[{self.pick(0, 2, -1)}]"],
+                [f"total = {self.pick(f'snap({mix}).sum() + 0', f'abs({mix}).max()')}"],
+            )
+
+        lines = [line for _ in range(self.pick(1, 2, 3, 4)) for line in statement()]
+        lines += self.pick([], [], ["f, g = g, f"], ["f, g, h = g, h, f"])
+        lines = self.loop("i", self.pick("z + 9", 7, 45), *lines) if self.chance(0.75) else ["i = 1", *lines]
+        return [*start, *lines, "box.log.append((f, g, h, edge))"]
+
+    def settling(self, x, rows, columns):
+        """Updates under a mask that sooner or later holds nowhere."""
+        mask = self.pick("y < 5", "abs(y) < 4", "y * y < 30", "y < i / 4")
+        lines = [f"mask = {mask}", f"y[mask] = y[mask] * {self.pick(1.25, 'y[mask]')} + {self.pick(1, f'{x}[mask]')}"]
+        lines += [f"out[mask] {self.pick('= i', '+= 1', '+= i')}"] * self.chance(0.7)
+        return [
+            f"y, out = {x} * 0.5, np.zeros({x}.shape, int)",
+            *self.loop("i", 25, *lines),
+            "box.log.append((y, out))",
+        ]
 
     def row_updates(self, x, rows, columns):
         if self.chance(0.5):
@@ -145,7 +190,7 @@ class Motifs(Expressions):
 
     def points(self, x, rows, columns):
         """A short trailing axis."""
-        parts = ", ".join(f"snap({self.along(rows)})" for _ in range(self.pick(2, 3, 3, 4)))
+        parts = ", ".join(f"snap({self.along(rows)})" for _ in range(self.pick(2, 3, 3, 4, 7, 9, 12)))
         gaps = self.pick("x - x[i]", "x[i] - x[::-1]", "x * x[i - 1, ::-1]")
         squares = self.pick("(y * y).sum(-1)", "np.einsum('ij,ij->i', y, y)", "abs(y).max(1)", "y[:, 0] * y[:, -1]")
         use = self.pick("out += y / (d[:, None] + 1)", "out[i] = snap(y * d[:, None]).sum(0)", "out[:, 0] += d")

@@ -33,6 +33,7 @@ class Case:
     source: str  # Defines `f`, after the prelude.
     calls: list[inputs.Call]
     expand: tuple[int, ...] | None = None
+    lowers_thresholds: bool = False
 
     def function(self):
         scope = {"__name__": "generated"}
@@ -42,14 +43,14 @@ class Case:
 
 def generate(seed):
     rng = random.Random(seed)
-    is_flat, is_large = rng.random() < 0.3, rng.random() < 0.4
+    is_flat, is_large = rng.random() < 0.4, rng.random() < 0.4
     kinds = inputs.random_kinds(rng, is_flat)
     variables = [Variable(name, tuple(map(Dim, axes)), kinds[name], name not in INDEXED) for name, axes in AXES.items()]
     body = (Motifs(rng, variables) if is_flat else _Statements(rng, variables, is_large)).body()
     fields = [f"{name} = records['{name}']" for name in inputs.FIELDS] if rng.random() < 0.12 else []
     source = "\n".join([f"def f({', '.join(PARAMETERS)}):", *indented(fields + body)])
     expand = rng.choice([None] * 6 + [(), (2, 3), (3, 2, 2)])
-    return Case(source, inputs.random_calls(rng, kinds, is_large, is_flat), expand)
+    return Case(source, inputs.random_calls(rng, kinds, is_large, is_flat), expand, rng.random() < 0.5)
 
 
 class _Statements(Expressions):
