@@ -55,6 +55,8 @@ class StageWriter:
                 memory.store(b, held, write.index, *term)
             else:
                 self.stores.store(write.buffer, write.index, *term)
+                if write.read_back and all(part.lanes == b.lanes.count for part in elements.parts(*term)):
+                    b.known[write.read_back] = term[0]  # A load would have to wait for a masked store to finish.
 
         return None
 

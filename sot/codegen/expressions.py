@@ -96,6 +96,7 @@ class Write:
     subscripts: tuple[tuple[Symbol, Expr, Dim], ...] = ()
     in_order: bool = False  # The combining must not be reassociated.
     private_to: frozenset[Symbol] = frozenset()  # Each iteration of these loops has a buffer of its own.
+    read_back: Expr | None = None  # The read of the same place, as this write leaves it.
 
     def reduces_over(self, symbol: Symbol) -> bool:
         """Whether the iterations of a loop all combine into the same elements, and may do so in any grouping."""

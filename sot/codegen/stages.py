@@ -336,6 +336,8 @@ class Stager:
             self._commit(self._fill(saved, element))
             stage = self._fill(target, lambda index: self.read(saved, index, dtype_of(target)))
         self._commit(stage)
+        for write in stage.writes:
+            write.read_back = self.read(write.buffer, write.index, dtype_of(target))
 
     def _with_parts_saved(self, stage: Stage, target: Value, element: Callable[[Index], Expr]) -> Stage:
         """Copy the rows or columns of its own target that an update broadcasts, rather than all that it computes."""

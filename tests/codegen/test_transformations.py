@@ -1,9 +1,10 @@
 """Each transformation fires where it should, and changes no bit."""
 
 import numpy as np
+import pytest
 
 import sot
-from tests.codegen.support import remarks_after_checking
+from tests.codegen.support import remarks_after_checking, whole_numbers
 
 RNG = np.random.default_rng(0)
 
@@ -80,3 +81,21 @@ def test_a_long_container_is_not_unrolled():
     traced, x = sot.trace(total, fullgraph=True), RNG.random(100)
     np.testing.assert_array_equal(traced(x, rows), total(x, rows))
     assert sot.stats(traced).kernels <= 3
+
+
+@pytest.mark.parametrize("dtype", [complex, np.float32, np.int8])
+@pytest.mark.parametrize("shape", [(1003,), (37, 3), (9, 21)])
+def test_updates_in_a_row_see_each_other(dtype, shape):
+    def f(z, c):
+        np.multiply(z, z, z)
+        z += c
+        first = z.real > 2
+        z[1:] += z[:-1]
+        z[::2] = 3
+        c -= z
+        z[0] = c[-1]
+        z[::-1] *= c
+        return first, z + c, z[1:-1] + z[2:] + z[:-2]
+
+    z, c = whole_numbers(2, *shape, dtype=dtype)
+    remarks_after_checking(f, z, c)
