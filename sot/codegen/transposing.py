@@ -123,7 +123,7 @@ def _read_across(loop: Node, aliases: Aliases) -> list[Value]:
     sums = [node for node in nodes if isinstance(node.op, Reduction) and not isinstance(node.result.type, Array)]
     if not sums or any(node.regions or node.checks or isinstance(node.op, Update) for node in nodes):
         return []
-    columns = [x for node in sums for x in node.operands if _is_column(x)]
+    columns = [x for node in sums for x in node.operands if isinstance(x.type, Array) and _is_column(x)]
     places = (accesses.resolve(x, accesses.everywhere(x)) for x in columns)
     steps = [sizes.split(index[root.array.order[-1]], control.counter(loop))[0] for root, index in places]
     found = [x for x, step in zip(columns, steps, strict=True) if step == 1]

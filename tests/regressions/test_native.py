@@ -224,3 +224,13 @@ def test_a_complex_and_a_real_combine_as_in_this_version_of_python(operation):
         arguments = complex(real, imag), x, -3, 50
         assert repr(traced(*arguments)) == repr(f(*arguments)), arguments
     assert sot.stats(traced).kernels
+
+
+@differential
+def test_a_loop_may_reduce_with_a_scalar_operand(whole):
+    def f(a, places):
+        for i in range(1, len(a) - 1):
+            places[i] = a[i, : i + 1].argmin()
+        return places
+
+    return whole(f)(np.cos(np.arange(31.0 * 37)).reshape(31, 37), np.zeros(31))
