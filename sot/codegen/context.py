@@ -36,6 +36,7 @@ class Lanes:
     live: Reg | None = None
     mask: Reg | None = None
     live_count: Reg | None = None
+    starts_evenly: bool = False  # The first is a multiple of the count.
 
     @property
     def active(self) -> Reg | None:
@@ -210,7 +211,7 @@ class Context(Emitter):
             self.bind(symbol, first)
             left = end and self.resize(self.intrinsic("umin", end - first, count), I16)
             live = left and self.compare("ult", self.vector(range(count), I16), left)
-            with self.changed(lanes=Lanes(lanes, symbol, live, live_count=left) if lanes > 1 else self.lanes):
+            with self.changed(lanes=Lanes(lanes, symbol, live, None, left, starts_evenly) if lanes > 1 else self.lanes):
                 body()
 
         def whole_then_rest(start: Reg, stop: Reg) -> None:
@@ -223,7 +224,7 @@ class Context(Emitter):
             with self.when(end < stop):
                 return step(end, count, stop)
 
-        trips = (stop - start).constant
+        trips, starts_evenly = (stop - start).constant, start.constant == 0 and not lead and not backwards
         is_even = count == 1 or (trips is not None and trips % count == 0)
         if is_even or (self.target.has_masks and (one_copy or (trips is not None and trips < count))):
             with self.loop(start, stop, count) as first:

@@ -15,16 +15,14 @@ from sot.codegen.expressions import Expr, Kind, Write
 from sot.codegen.interleaving import StoreQueue
 from sot.codegen.llvm import Reg
 from sot.codegen.memory import Block
+from sot.codegen.neighbours import Neighbours
 from sot.codegen.stages import Stage, Stager, bytes_of
 from sot.codegen.storage import Storage
 from sot.graph import sizes
 from sot.graph.ir import Value
-from sot.graph.sizes import Dim
 from sot.ops.families import Index
 
 _OUT_OF_CACHE, _PREFETCH_DISTANCE = 16 << 20, 4 << 10  # In bytes.
-_SHIFTS = range(1, 5)
-_FEWEST_SHIFTED_LANES = 8
 
 
 class StageWriter:
@@ -32,7 +30,7 @@ class StageWriter:
         self.b, self.stager, self.storage = b, stager, storage
         self.accumulators: dict[Write, Accumulator] = {}
         self.stores = StoreQueue(b, stager.may_alias)
-        self._shifts: dict[Expr, tuple[Expr, int]] = {}
+        self._neighbours: Neighbours | None = None
         self.places: dict[tuple[Value, Index], Block] = {}  # Where elements stand for a while, if not in their arrays.
 
     def write(self, stage: Stage) -> None:
@@ -40,9 +38,13 @@ class StageWriter:
         if b.lanes.symbol in stage.ordered:
             return self._in_order(stage)
         self._prefetch(stage)
-        self._shifts = self._neighbours(stage)
+        self._neighbours = Neighbours(
+            b,
+            [x for x in stage.expressions if x.kind is Kind.READ and (x.subject, x.index) not in self.places],
+            self.value,
+        )
         terms = [[self.value(x) for x in self._factors(write)] for write in stage.writes]
-        self._shifts = {}
+        self._neighbours = None
         for write, term in zip(stage.writes, terms, strict=True):
             self._bind_subscripts(write)
             held = self.places.get((write.buffer, write.index))
@@ -111,25 +113,6 @@ class StageWriter:
             ):
                 memory.prefetch(b, block, offset + _PREFETCH_DISTANCE // block.dtype.itemsize)
 
-    def _neighbours(self, stage: Stage) -> dict[Expr, tuple[Expr, int]]:
-        """The reads that are another read moved by a few lanes. A load that straddles two cache lines costs double."""
-        b, rows = self.b, dict[tuple[Value, Dim], dict[int, Expr]]()
-        if b.lanes.count < _FEWEST_SHIFTED_LANES or b.lanes.active or not b.target.has_masks or self.places:
-            return {}
-        for x in stage.expressions:
-            if x.kind is Kind.READ and x.dtype.kind in "iuf" and x.dtype.itemsize >= 4 and not x.subscripts:
-                block = b.known[x.subject]
-                offset = b.straighten(block.offset(x.index))
-                if memory.is_contiguous(b, block, offset):
-                    shift = sizes.terms_of(offset).get((), 0)
-                    rows.setdefault((x.subject, offset - shift), {})[shift] = x
-        found = {}
-        for reads in rows.values():
-            middle = sorted(reads)[len(reads) // 2]
-            near = (shift for shift in reads if abs(shift - middle) in _SHIFTS)
-            found.update({reads[shift]: (reads[middle], shift - middle) for shift in near})
-        return found
-
     def _factors(self, write: Write) -> Sequence[Expr]:
         """The two factors of a product that a fused multiply-add can sum, or else the value alone."""
         x = write.value
@@ -158,9 +141,8 @@ class StageWriter:
             return b.size(x.index[0])
         if x.kind is Kind.READ:
             self.stores.drain(x.subject)
-            if x in self._shifts:
-                known, shift = self._shifts[x]
-                return memory.load_beside(b, b.known[x.subject], x.index, self.value(known), shift)
+            if self._neighbours and (loaded := self._neighbours.load(x)):
+                return loaded
             return memory.load(b, self.places.get((x.subject, x.index)) or self.source(x.subject, x.index), x.index)
         if x.kind is Kind.SEARCH:
             return self._search(x)

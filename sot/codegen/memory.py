@@ -58,6 +58,10 @@ class Block:
     ring: Ring | None = None
     twin: Block | None = None  # A transposed copy, which every store keeps up to date.
 
+    @property
+    def is_plain(self) -> bool:
+        return self.per_place == 1 and not self.counts_bytes and not self.twin
+
     def flat(self) -> Block:
         """The same memory, indexed by offset."""
         return dataclasses.replace(self, strides=(1,))
@@ -146,11 +150,21 @@ def _load_spaced(b: Context, block: Block, address: Reg, step: int) -> Element:
     if b.lanes.live and not b.lanes.mask:
         lane_zero = b.load(address, kind, width)
         filler = lane_zero if width == 1 else b.shuffle(lane_zero, None, [0, 1] * (count // 2))
-    pieces = []
-    for piece, mask in enumerate(_masks(b, step * width, width, skips_gaps=False)):
-        start = b.offset(address, piece * count, kind)
-        pieces.append(b.masked_load(start, mask, filler) if mask else b.load(start, kind, count, block.notes))
-    return _decode(b, joined(b, pieces), block.dtype, count, step)
+    return _decode(b, _load_pieces(b, block, address, step * width, width, filler), block.dtype, count, step)
+
+
+def _load_pieces(b: Context, block: Block, address: Reg, spacing: int, used: int, filler: Reg) -> Reg:
+    pieces, count = [], b.lanes.count
+    for piece, mask in enumerate(_masks(b, spacing, used, skips_gaps=False)):
+        start = b.offset(address, piece * count, filler.kind)
+        pieces.append(b.masked_load(start, mask, filler) if mask else b.load(start, filler.kind, count, block.notes))
+    return joined(b, pieces)
+
+
+def load_span(b: Context, block: Block, offset: Dim, step: int, used: int) -> Reg:
+    """All the memory of lanes that lie `step` apart, each of which has `used` real elements."""
+    zero = b.const(0, elements.memory_kind(block.dtype))
+    return _load_pieces(b, block, pointer(b, block, b.linear(offset)[0]), step, used, zero)
 
 
 def _store_spaced(b: Context, block: Block, address: Reg, columns: Sequence[Reg], spacing: int) -> None:
@@ -228,8 +242,7 @@ def is_contiguous(b: Context, block: Block, offset: Dim) -> bool:
     """Whether the lanes are sure to be neighbours in memory."""
     assert b.lanes.symbol
     step, rest = sizes.split(offset, b.lanes.symbol)
-    is_plain = block.per_place == 1 and not block.counts_bytes and not block.twin
-    return is_plain and step == 1 and b.lanes.symbol not in sizes.free_symbols(rest)
+    return block.is_plain and step == 1 and b.lanes.symbol not in sizes.free_symbols(rest)
 
 
 def prefetch(b: Context, block: Block, offset: Dim) -> None:

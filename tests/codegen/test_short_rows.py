@@ -125,3 +125,14 @@ def test_a_few_terms_whose_number_is_not_compiled_in_may_become_many(dtype):
 
     flat, weights = whole_numbers(6000, dtype=dtype), whole_numbers(600, 600, dtype=dtype)
     remarks_after_checking(f, flat, weights, 2, then=[(flat, weights, terms) for terms in (3, 40, 600)])
+
+
+@pytest.mark.parametrize("dtype", [np.uint8, np.float32, np.float64])
+@pytest.mark.parametrize("width", [64, 70, 97])
+def test_channels_and_repeats_are_loaded_together(dtype, width):
+    def resample(image):
+        small = image[::2, 0:-1:2] + image[1::2, 1::2] * image[::2, 1::2, ::-1]
+        large = small.repeat(2, axis=1)
+        return large[:, :-1, 1] / image[::2, : large.shape[1] - 1, 2], small[..., 0].repeat(4, axis=1) + 1
+
+    assert "vectors" in remarks_after_checking(resample, RNG.integers(1, 9, (40, width, 3)).astype(dtype))
