@@ -150,7 +150,7 @@ class Exits:
         filename, line = (position.code.co_filename, position.line) if position else ("<unknown>", 0)
         in_loop = self.t.state.is_in_loop and not isinstance(cause, Bypass)
         text = cause.reason.explanation.format(cause.subject)
-        self.breaks.append(GraphBreak(cause.reason.id, text, cause.reason.hint, filename, line, position, in_loop))
+        self.breaks.append(GraphBreak(cause.reason.id, text, cause.hint, filename, line, position, in_loop))
 
     # Letting CPython take over
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import enum
 from typing import NamedTuple
 
+from sot.frontend import hints
 from sot.frontend.variables import GraphVariable, ObjectVariable, Variable
 from sot.graph.sizes import Dim
 
@@ -15,13 +16,13 @@ class Reason(enum.Enum):
     OPAQUE_CALL = (
         "opaque-call",
         "sot cannot see what {} does",
-        "if its result is needed only once, move the call out of the loop or out of the traced function",
+        hints.OTHERWISE,
     )
     UNSUPPORTED = ("unsupported-operation", "sot has no model of {}", "use plain arrays, numbers and containers here")
     CHANGING_VALUE = (
         "changing-value",
         "{} needs a constant, and this value keeps changing",
-        "index arrays with changing values, and keep names, axes and keys fixed",
+        "keep dict keys, attribute names and axes fixed; append to a list or index an array instead",
     )
     GENERATOR_ESCAPES = (
         "generator-escapes",
@@ -51,6 +52,10 @@ class Break(Exception):
 
     def __init__(self, reason: Reason, subject: str) -> None:
         self.reason, self.subject = reason, subject
+
+    @property
+    def hint(self) -> str:
+        return hints.for_call(self.subject) if self.reason is Reason.OPAQUE_CALL else self.reason.hint
 
 
 class Abandon(Break):

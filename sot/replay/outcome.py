@@ -11,6 +11,9 @@ import numpy as np
 from sot.replay import objects
 
 Outcome = list[tuple[str, str, Any]]  # For each object reached: the path to it, its type, and a copy of its own value.
+_ROUNDING = (
+    "; sums and functions such as exp may round differently, which a chaotic or ill-conditioned problem magnifies"
+)
 _MISSING = ("", "nothing", None)
 
 
@@ -43,17 +46,30 @@ def _entries(roots: Mapping[str, Any]) -> Iterator[tuple[str, str, Any]]:
             pending.extend(reversed([(path + suffix, item) for suffix, item in objects.parts(value)]))
 
 
-def _unequal(ours: np.ndarray, theirs: np.ndarray) -> np.ndarray:
-    """Floats may differ by the square root of their precision, relative to the largest of them."""
+def _unequal(ours: np.ndarray, theirs: np.ndarray, mass: float) -> np.ndarray:
+    """Floats may differ by the square root of their precision, relative to the largest of them.
+
+    Where terms cancel, they may also differ by the rounding of their share of `mass`, a sum of magnitudes.
+    """
     if theirs.dtype.kind not in "fc":
         return (ours != theirs) & ((ours == ours) | (theirs == theirs))
     tolerance = float(np.finfo(theirs.dtype).eps) ** 0.5
     with np.errstate(all="ignore"):
         scale = float(np.abs(theirs[np.isfinite(theirs)]).max(initial=0))
-        return ~np.isclose(ours, theirs, rtol=0, atol=tolerance * scale, equal_nan=True)
+        allowed = max(tolerance * scale, tolerance**2 * mass / max(theirs.size, 1))
+        return ~np.isclose(ours, theirs, rtol=0, atol=allowed, equal_nan=True)
+
+
+def _mass(outcome: Outcome) -> float:
+    """The largest sum of magnitudes of any array of floats."""
+    arrays = (own for _, _, own in outcome if isinstance(own, np.ndarray) and own.dtype.kind in "fc")
+    with np.errstate(all="ignore"):
+        sums = [float(np.abs(x[np.isfinite(x)]).sum(dtype=float)) for x in arrays]
+    return max(filter(np.isfinite, sums), default=0)
 
 
 def difference(compiled: Outcome, plain: Outcome) -> str | None:
+    mass = _mass(plain)
     pairs = itertools.zip_longest(compiled, plain, fillvalue=_MISSING)
     for (path, kind, ours), (plain_path, plain_kind, theirs) in pairs:
         if path != plain_path:
@@ -62,11 +78,13 @@ def difference(compiled: Outcome, plain: Outcome) -> str | None:
             ours, theirs = kind, plain_kind
         elif isinstance(theirs, np.ndarray | np.generic | float | complex):
             ours, theirs = np.asarray(ours), np.asarray(theirs)
-            if not (unequal := _unequal(ours, theirs)).any():
+            if not (unequal := _unequal(ours, theirs, mass)).any():
                 continue
             index = np.unravel_index(unequal.argmax(), theirs.shape)
             path += f"[{', '.join(map(str, index))}]" if index else ""
             ours, theirs = ours[index], theirs[index]
+            if theirs.dtype.kind in "fc":
+                return f"{path} is {ours} when compiled, but {theirs} in plain Python{_ROUNDING}"
         elif ours is theirs or ours == theirs:
             continue
         return f"{path} is {ours} when compiled, but {theirs} in plain Python"

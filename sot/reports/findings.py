@@ -35,7 +35,7 @@ _RECOMPILE_HINTS = {
     "type(": "each type has code of its own; pass the same types on each call",
     "contiguous": "each memory layout has code of its own; np.ascontiguousarray gives one layout",
     "floating-point": "np.errstate(raise) and warnings-as-errors need unfused code; turn them off where speed matters",
-    "": "sot compiled this value in; if it keeps changing, pass it as a number or an array",
+    "": "sot compiled this value in, as it is a key, a name or the like; keep it fixed, or use it only as a number",
 }
 
 
@@ -100,8 +100,8 @@ def _outside_kernels(block: Block) -> Iterator[Node]:
 
 
 def _break_remark(graph_break: GraphBreak) -> Remark:
-    when = "on each iteration of the loop" if graph_break.in_loop else "on each call"
-    cost = f"cost: CPython takes over here {when}, and nothing is fused across this line"
+    when = "each time the loop gets here" if graph_break.in_loop else "here on each call"
+    cost = f"cost: CPython takes over {when}, and nothing is fused across this line"
     return Remark(Kind.BREAK, f"[{graph_break.reason_id}] {graph_break.reason}", (cost, f"hint: {graph_break.hint}"))
 
 

@@ -58,7 +58,7 @@ def test_the_options_of_a_traced_function_hold():
 def test_a_break_has_its_cause_its_cost_and_a_hint(backend):
     report = sot.explain(sot.trace(checked, backend=backend, fullgraph=True), np.ones(4), 30)
     remark = remarks_under(report, "zlib.crc32(grid)")
-    assert all(part in remark for part in ("[opaque-call]", "zlib.crc32", "each iteration", "hint:"))
+    assert all(part in remark for part in ("[opaque-call]", "zlib.crc32", "each time the loop", "hint:"))
     assert "not verified" in str(report)
 
 

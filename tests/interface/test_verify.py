@@ -176,3 +176,9 @@ def test_a_wrong_global_is_a_difference(miscompile, monkeypatch):
     miscompile(lambda *_: globals().update(CALLS=5))
     with pytest.raises(sot.MismatchError, match="CALLS is 5"):
         sot.trace(f, verify=True, backend="numpy")(np.ones(1))
+
+
+def test_a_sum_that_cancels_is_no_mismatch():
+    residual = sot.trace(lambda x: (x - x.mean()).sum(), verify=True)
+    for seed in range(10):
+        assert abs(residual(np.random.default_rng(seed).random(1000))) < 1e-12

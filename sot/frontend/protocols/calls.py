@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import inspect
+import itertools
 import operator
 import sys
 import types
@@ -89,7 +90,9 @@ def _name(t: Trace, function: Variable) -> str:
     module = getattr(real, "__module__", None)
     if module in ("numpy", "_operator"):
         return literal(real)
-    return real.__qualname__ if module in ("builtins", None) else f"{module}.{real.__qualname__}"
+    public = ".".join(itertools.takewhile(lambda part: not part.startswith("_"), (module or "").split("."))) or module
+    name = real.__qualname__.removesuffix(".__init__")
+    return name if module in ("builtins", None) else f"{public}.{name}"
 
 
 def _call_constant(t: Trace, function: Const, call: TailCall) -> Variable | TailCall:

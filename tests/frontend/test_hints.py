@@ -1,0 +1,27 @@
+"""The hint for an opaque call suits its callee."""
+
+import logging
+import random
+import zlib
+
+import numpy as np
+import pytest
+
+import sot
+
+
+@pytest.mark.parametrize(
+    ("function", "name", "advice"),
+    [
+        (lambda x: print(x[0]), "print", "append the values"),
+        (lambda x: logging.getLogger("a").debug("%s", x[0]), "logging.", "append the values"),
+        (lambda x: x + random.gauss(0, 1), "gauss", "np.random.Generator"),
+        (lambda x: np.vectorize(abs)(x), "numpy.lib.vectorize does", "np.where"),
+        (lambda x: zlib.crc32(x), "zlib.crc32", "only once"),
+    ],
+)
+def test_the_hint_suits_the_callee(function, name, advice):
+    traced = sot.trace(function)
+    traced(np.ones(3))
+    first = sot.stats(traced).breaks[0]
+    assert name in first.reason and advice in first.hint
