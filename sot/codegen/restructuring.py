@@ -14,9 +14,12 @@ from sot.codegen.llvm import I64, Reg
 from sot.codegen.numbers import Number
 from sot.codegen.pipelines import MOST_LAPS, PipelineWriter
 from sot.codegen.slots import Slots
-from sot.graph import control
+from sot.graph import control, sizes
 from sot.graph.control import Loop, Yield
 from sot.graph.ir import Block, Node, Value
+from sot.ops.accesses import Elsewhere
+
+_MOST_INNER_TRIPS = 64
 
 
 @contextlib.contextmanager
@@ -36,6 +39,30 @@ def with_transposed_copies(shared: Shared, loop: Node) -> Iterator[None]:
     shared.transposed, b.activation.abort = (), abort
 
 
+def _height_to_sink(body: Body) -> int:
+    """How many iterations to run innermost, if every element that is written is one that stays in place."""
+    plan, stages = body.plan, body.plan.stager.stages
+    if sizes.estimate_of(sizes.product(axis.extent for axis in body.inner)) > _MOST_INNER_TRIPS:
+        return 0
+    if not plan.shrunk.keys() >= set(plan.stager.buffers) or not (
+        found := sinking.height(plan, plan.items, body.counters)
+    ):
+        return 0
+    elsewhere = Elsewhere(lambda symbol: symbol in body.counters or symbol in plan.stager.varying)
+    accesses = [access for stage in stages for access in stage.accesses if access.root not in plan.shrunk]
+    for write in (write for stage in stages for write in stage.writes if write.buffer not in plan.shrunk):
+        is_own = all(elsewhere.meet_in_step(write.index, write.index, axis.symbol) for axis in stages[0].axes)
+        if write.symbols & body.counters or not is_own:
+            return 0
+        for access in accesses:
+            if access.root is not write.buffer:
+                if plan.stager.may_alias(access.root, write.buffer):
+                    return 0
+            elif access.index != write.index and not elsewhere.never_meet(write.index, access.index):
+                return 0
+    return found
+
+
 class WholeLoop:
     """A loop whose body is one plan. `live` are the values that are needed in it or after it."""
 
@@ -43,6 +70,7 @@ class WholeLoop:
         self.b, self.shared, self.storage, self.flags = outer.b, outer.shared, outer.storage, outer.flags
         self.node, self.live, self.body, self.plan, self.count = node, live, body, body.plan, count
         self._is_plain = not body.prelude and not node.results
+        self._pipeline: skewing.Pipeline | None = None
 
     def _remark(self, manner: str) -> None:
         self.b.remarks.append((self.node.position, f"a native loop, {manner}"))
@@ -65,7 +93,7 @@ class WholeLoop:
 
     def sink(self) -> bool:
         b, body, plan = self.b, self.body, self.plan
-        if not self._is_plain or not (height := sinking.height_of_body(body)):
+        if not self._is_plain or not (height := _height_to_sink(body)):
             return False
         tile = self.shared.tiling.admit(plan) if self.shared.tiling else None
         masks = sinking.settling_masks(plan, plan.stager.stages, body.counters)
@@ -79,7 +107,9 @@ class WholeLoop:
         return True
 
     def may_pipeline(self) -> bool:
-        self._pipeline = None if self.b.activation.is_task else skewing.of_body(self.b, self.body)
+        b, body = self.b, self.body
+        is_ruled_out = b.activation.is_task or body.inner
+        self._pipeline = None if is_ruled_out else skewing.of_laps(b, body.plan, body.counter, body.successors)
         return self._pipeline is not None
 
     def pipeline(self) -> None:

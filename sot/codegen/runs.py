@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Container, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,10 +17,17 @@ from sot.codegen.pipelines import PipelineWriter
 from sot.codegen.sinking import Sunk
 from sot.codegen.skewing import Pipeline
 from sot.codegen.storage import Storage
-from sot.codegen.tiling import Span
 from sot.graph import sizes
 from sot.graph.ir import Value
 from sot.ops.accesses import Access
+
+
+class Span(NamedTuple):
+    """The part of their outermost axis that nests cover, and how long that is at most."""
+
+    first: Reg
+    end: Reg
+    height: int
 
 
 def convert_operands(b: Context, plan: Plan, apart_from: Container[Expr] = ()) -> None:

@@ -12,7 +12,6 @@ from typing import NamedTuple
 import numpy as np
 
 from sot.codegen import expressions
-from sot.codegen.bodies import Body
 from sot.codegen.expressions import Expr, Kind, Write
 from sot.codegen.fusion import Item, Loop, Plan
 from sot.codegen.llvm import Reg
@@ -20,12 +19,10 @@ from sot.codegen.stages import Axis, Stage
 from sot.codegen.vectors import distinct
 from sot.graph import sizes
 from sot.graph.sizes import Symbol
-from sot.ops.accesses import Elsewhere
 
 _MOST_STREAMS = 16  # That a prefetcher can follow.
 _MOST_COST = 16  # In a longer body, loads and stores are cheap beside the wait for the last iteration's result.
 _LEAST_HEIGHT = 4
-_MOST_INNER_TRIPS = 64
 _HEIGHT_TO_SETTLE = 256
 
 
@@ -94,25 +91,3 @@ def settling_masks(plan: Plan, stages: Sequence[Stage], symbols: set[Symbol]) ->
     deciding = {*expressions.walk([*masks, *local.values()])}
     is_quiet = all(x.kind is not Kind.COMPUTE or x.subject is np.where or x.mask for x in counting)
     return masks if is_quiet and deciding.isdisjoint(counting) else []
-
-
-def height_of_body(body: Body) -> int:
-    """Likewise for a user's loop, in which every element that is written must be one that stays in place."""
-    plan, stages = body.plan, body.plan.stager.stages
-    if sizes.estimate_of(sizes.product(axis.extent for axis in body.inner)) > _MOST_INNER_TRIPS:
-        return 0
-    if not plan.shrunk.keys() >= set(plan.stager.buffers) or not (found := height(plan, plan.items, body.counters)):
-        return 0
-    elsewhere = Elsewhere(lambda symbol: symbol in body.counters or symbol in plan.stager.varying)
-    accesses = [access for stage in stages for access in stage.accesses if access.root not in plan.shrunk]
-    for write in (write for stage in stages for write in stage.writes if write.buffer not in plan.shrunk):
-        is_own = all(elsewhere.meet_in_step(write.index, write.index, axis.symbol) for axis in stages[0].axes)
-        if write.symbols & body.counters or not is_own:
-            return 0
-        for access in accesses:
-            if access.root is not write.buffer:
-                if plan.stager.may_alias(access.root, write.buffer):
-                    return 0
-            elif access.index != write.index and not elsewhere.never_meet(write.index, access.index):
-                return 0
-    return found

@@ -11,7 +11,6 @@ import itertools
 from collections.abc import Container, Iterator, Sequence
 from typing import NamedTuple
 
-from sot.codegen.bodies import Body
 from sot.codegen.context import Context
 from sot.codegen.fusion import Item, Loop, Plan, stages_of
 from sot.codegen.stages import FEWEST_ROWS, Stage, bytes_of, row_axis
@@ -188,15 +187,15 @@ def _is_bulk(step: Step) -> bool:
     return any(4 * points >= sizes.estimate_of(x.access.root.array.size) for x in step.reaches if x.offset is not None)
 
 
-def of_body(b: Context, body: Body) -> Pipeline | None:
-    pipeline = Pipeline(b, body.plan, body.counter, body.successors)
-    if body.inner or not all(map(pipeline.add, body.plan.items)) or not pipeline.close_lap():
+def of_laps(b: Context, plan: Plan, counter: Symbol, rotating: Container[Value]) -> Pipeline | None:
+    """For the body of a user's loop, if overlapping its iterations pays."""
+    pipeline = Pipeline(b, plan, counter, rotating)
+    if not all(map(pipeline.add, plan.items)) or not pipeline.close_lap():
         return None
     if not pipeline.lag_per_lap + pipeline.lead_per_lap and len(pipeline.steps) == 1:
         return None  # No row needs another, which is a matter for tiling.
-    return (
-        pipeline if pipeline.rows >= FEWEST_ROWS and pipeline.rows * pipeline.row_bytes >= _OUT_OF_FIRST_CACHE else None
-    )
+    is_large = pipeline.rows >= FEWEST_ROWS and pipeline.rows * pipeline.row_bytes >= _OUT_OF_FIRST_CACHE
+    return pipeline if is_large else None
 
 
 def grouped(b: Context, plan: Plan) -> Sequence[Item | Pipeline]:

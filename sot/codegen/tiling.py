@@ -8,12 +8,12 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Callable, Container
-from typing import NamedTuple
 
 from sot.codegen import independence
 from sot.codegen.context import NotParallel
 from sot.codegen.fusion import Loop, Plan, stages_of
 from sot.codegen.llvm import Reg
+from sot.codegen.runs import Span
 from sot.codegen.stages import TINY
 from sot.graph import control, sizes
 from sot.graph.alias import Aliases
@@ -29,14 +29,6 @@ _CONTIGUOUS_BYTES = 8 << 10
 _WORTH_HALVING = 1 << 10
 _SHORT_ROW = 64  # In elements.
 _REFUSAL = "its slabs depend on each other"
-
-
-class Span(NamedTuple):
-    """The part of their outermost axis that nests cover, and how long that is at most."""
-
-    first: Reg
-    end: Reg
-    height: int
 
 
 @dataclasses.dataclass

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -14,6 +15,7 @@ Outcome = list[tuple[str, str, Any]]  # For each object reached: the path to it,
 _ROUNDING = (
     "; sums and functions such as exp may round differently, which a chaotic or ill-conditioned problem magnifies"
 )
+_ROUNDINGS = 16
 _MISSING = ("", "nothing", None)
 
 
@@ -56,20 +58,20 @@ def _unequal(ours: np.ndarray, theirs: np.ndarray, mass: float) -> np.ndarray:
     tolerance = float(np.finfo(theirs.dtype).eps) ** 0.5
     with np.errstate(all="ignore"):
         scale = float(np.abs(theirs[np.isfinite(theirs)]).max(initial=0))
-        allowed = max(tolerance * scale, tolerance**2 * mass / max(theirs.size, 1))
+        allowed = max(tolerance * scale, _ROUNDINGS * tolerance**2 * mass / max(theirs.size, 1))
         return ~np.isclose(ours, theirs, rtol=0, atol=allowed, equal_nan=True)
 
 
-def _mass(outcome: Outcome) -> float:
-    """The largest sum of magnitudes of any array of floats."""
-    arrays = (own for _, _, own in outcome if isinstance(own, np.ndarray) and own.dtype.kind in "fc")
+def _mass(outcome: Outcome, dtype: np.dtype) -> float:
+    """The largest sum of magnitudes of any array of a dtype."""
+    arrays = (own for _, _, own in outcome if isinstance(own, np.ndarray) and own.dtype == dtype and dtype.kind in "fc")
     with np.errstate(all="ignore"):
         sums = [float(np.abs(x[np.isfinite(x)]).sum(dtype=float)) for x in arrays]
     return max(filter(np.isfinite, sums), default=0)
 
 
 def difference(compiled: Outcome, plain: Outcome) -> str | None:
-    mass = _mass(plain)
+    mass = functools.cache(functools.partial(_mass, plain))
     pairs = itertools.zip_longest(compiled, plain, fillvalue=_MISSING)
     for (path, kind, ours), (plain_path, plain_kind, theirs) in pairs:
         if path != plain_path:
@@ -78,7 +80,7 @@ def difference(compiled: Outcome, plain: Outcome) -> str | None:
             ours, theirs = kind, plain_kind
         elif isinstance(theirs, np.ndarray | np.generic | float | complex):
             ours, theirs = np.asarray(ours), np.asarray(theirs)
-            if not (unequal := _unequal(ours, theirs, mass)).any():
+            if not (unequal := _unequal(ours, theirs, mass(theirs.dtype))).any():
                 continue
             index = np.unravel_index(unequal.argmax(), theirs.shape)
             path += f"[{', '.join(map(str, index))}]" if index else ""

@@ -22,6 +22,7 @@ from sot.graph.literals import literal
 from sot.graph.types import Array
 from sot.ops.calls import Call, Pack
 from sot.ops.families import View
+from sot.ops.fourier import Fourier
 from sot.ops.scalars import Extent, Same
 from sot.ops.spelling import ufunc_of
 from sot.ops.views import Load, Reinterpretation, Store
@@ -85,6 +86,8 @@ def label(node: Node) -> str:
     """An op by the name that the user knows."""
     if ufunc := getattr(node.op, "ufunc", None):
         return f"{literal(ufunc)}.{'accumulate' if node.op.name == 'scan' else node.op.name}"
+    if isinstance(node.op, Fourier):
+        return f"np.fft.{node.op.kind}"
     function = getattr(node.op, "function", None)
     if function is operator.call:
         return "graph break"
