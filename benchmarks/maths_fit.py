@@ -19,7 +19,7 @@ FORMATS = {"F32": np.float32, "F64": np.float64}
 NODES = 64
 HEADER = '''"""Polynomials, lowest power first. `python -m benchmarks.maths_fit` writes this file."""
 
-from sot.codegen.llvm import F32, F64
+from sot.codegen.machine.llvm import F32, F64
 
 # fmt: off
 '''

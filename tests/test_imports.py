@@ -20,6 +20,8 @@ MAY_IMPORT = {
     "runtime": {"graph", "ops", "codegen"},
 }
 
+CODE_GENERATOR = ["machine", "routines", "values", "arithmetic", "plans", "nests", "nodes", "control"]
+
 
 def imports_in(statements):
     for statement in statements:
@@ -50,6 +52,14 @@ def test_a_package_imports_only_those_below_it(package):
         if imported in MODULES and package_of(imported) not in {package, *MAY_IMPORT[package]}
     ]
     assert wrong == []
+
+
+@pytest.mark.parametrize("layer", CODE_GENERATOR)
+def test_a_layer_of_the_code_generator_imports_only_those_below_it(layer):
+    below = tuple(f"sot.codegen.{name}" for name in CODE_GENERATOR[: CODE_GENERATOR.index(layer) + 1])
+    own = [module for module in MODULES if module.startswith(f"sot.codegen.{layer}")]
+    imported = {name for module in own for name in imports_in(ast.walk(tree_of(module)))}
+    assert own and {name for name in imported if name.startswith("sot.codegen") and not name.startswith(below)} == set()
 
 
 def test_no_module_imports_itself_in_the_end():

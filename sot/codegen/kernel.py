@@ -7,13 +7,17 @@ import itertools
 from collections.abc import Callable
 from typing import Any
 
-from sot.codegen import abi, boxing, exits, publishing, regions, support
-from sot.codegen.blocks import REPORTED, BlockWriter, Shared
-from sot.codegen.context import Activation, Context
-from sot.codegen.exits import Exits, Point
-from sot.codegen.llvm import I1, I32, I64, PTR, Reg, Variable
-from sot.codegen.storage import Storage
-from sot.codegen.target import Target
+from sot.codegen import publishing
+from sot.codegen.control import regions
+from sot.codegen.control.blocks import REPORTED, BlockWriter, Shared
+from sot.codegen.machine import abi
+from sot.codegen.machine.llvm import I1, I32, I64, PTR, Reg, Variable
+from sot.codegen.machine.target import Target
+from sot.codegen.routines import support
+from sot.codegen.values import boxing, exits
+from sot.codegen.values.context import Activation, Context
+from sot.codegen.values.exits import Exits, Point
+from sot.codegen.values.storage import Storage
 from sot.graph.alias import Aliases
 from sot.graph.control import Loop, Yield
 from sot.graph.ir import Block, Constant, Effect, Node, Position, Value

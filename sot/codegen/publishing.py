@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from sot.codegen import boxing, support
-from sot.codegen.blocks import Deferred
-from sot.codegen.context import Context
-from sot.codegen.llvm import I64, Reg, Variable
-from sot.codegen.numbers import NumberVariable
+from sot.codegen.control.blocks import Deferred
+from sot.codegen.machine.llvm import I64, Reg, Variable
+from sot.codegen.routines import support
+from sot.codegen.values import boxing
+from sot.codegen.values.context import Context
+from sot.codegen.values.numbers import NumberVariable
 from sot.graph.ir import Block, Constant, Node, Value, identity
 from sot.graph.types import Scalar
 from sot.ops.calls import Call, Publish

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from sot.codegen import abi
+from sot.codegen.machine import abi
 from sot.graph.ir import Effect, Node, Position
 from sot.ops.spelling import ufunc_of
 

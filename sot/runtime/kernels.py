@@ -9,10 +9,13 @@ from typing import Any
 
 import llvmlite
 
-from sot.codegen import abi, exits, jit, kernel, pool, support, target
-from sot.codegen.coverage import support_for
-from sot.codegen.linking import Library, Linker
-from sot.codegen.llvm import Emitter
+from sot.codegen import kernel
+from sot.codegen.machine import abi, jit, target
+from sot.codegen.machine.linking import Library, Linker
+from sot.codegen.machine.llvm import Emitter
+from sot.codegen.nodes.coverage import support_for
+from sot.codegen.routines import pool, support
+from sot.codegen.values import exits
 from sot.graph.ir import Node
 from sot.runtime import cache, conditions, threads
 from sot.runtime.continuation import continuation

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from sot.codegen import lists
+from sot.codegen.routines import lists
 from sot.graph.ir import Node
 from sot.graph.types import Object
 from sot.ops.calls import Call

@@ -15,9 +15,10 @@ from typing import Any
 
 import numpy as np
 
-from sot.codegen import abi, streams
-from sot.codegen.llvm import F64, I64, PTR
-from sot.codegen.support import Routine
+from sot.codegen.machine import abi
+from sot.codegen.machine.llvm import F64, I64, PTR
+from sot.codegen.routines import streams
+from sot.codegen.routines.support import Routine
 from sot.graph import sizes
 from sot.graph.ir import Node, Unsupported
 from sot.graph.types import Array

@@ -15,7 +15,8 @@ import pytest
 import sot
 from benchmarks import maths_sweep
 from benchmarks.maths_sweep import natively
-from sot.codegen import formulas, target
+from sot.codegen.arithmetic import formulas
+from sot.codegen.machine import target
 from tests.interface.support import ROOT
 
 CASES = maths_sweep.cases()

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import sot
-from sot.codegen import target
+from sot.codegen.machine import target
 from tests.codegen.support import remarks_after_checking, whole_numbers
 
 TILED = "matrix product"

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import sot
-from sot.codegen import streams as routines
+from sot.codegen.routines import streams as routines
 from sot.runtime import streams
 from tests.cases.comparison import assert_same
 from tests.cases.harness import attempt

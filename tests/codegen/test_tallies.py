@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from sot.codegen import tallies
+from sot.codegen.nests import tallies
 from tests.codegen.support import remarks_after_checking
 
 RNG = np.random.default_rng(0)

@@ -6,17 +6,17 @@ from unittest import mock
 import sot
 
 _LOWERED = {
-    "codegen.chunks.LEAST_WORK": 100,
-    "codegen.evaluation._OUT_OF_CACHE": 0,
-    "codegen.fusion._WORTH_SAVING": 256,
-    "codegen.fusion._CACHED": 256,
-    "codegen.nests._WORTH_ALIGNING": 64,
-    "codegen.pipelines._BLOCK_BYTES": 2048,
-    "codegen.pipelines._NARROWEST_RING": 0,
-    "codegen.regions._THREADED_WORK": 300,
-    "codegen.skewing._OUT_OF_CACHE": 0,
-    "codegen.skewing._OUT_OF_FIRST_CACHE": 0,
-    "codegen.tiling._CONTIGUOUS_BYTES": 256,
+    "codegen.nests.chunks.LEAST_WORK": 100,
+    "codegen.nests.evaluation._OUT_OF_CACHE": 0,
+    "codegen.plans.fusion._WORTH_SAVING": 256,
+    "codegen.plans.fusion._CACHED": 256,
+    "codegen.nests.loops._WORTH_ALIGNING": 64,
+    "codegen.nests.pipelines._BLOCK_BYTES": 2048,
+    "codegen.nests.pipelines._NARROWEST_RING": 0,
+    "codegen.control.regions._THREADED_WORK": 300,
+    "codegen.nests.skewing._OUT_OF_CACHE": 0,
+    "codegen.nests.skewing._OUT_OF_FIRST_CACHE": 0,
+    "codegen.control.tiling._CONTIGUOUS_BYTES": 256,
     "passes.in_place._SMALLEST": 0,
     "passes.reshapes._LONG_ROW": 0,
 }

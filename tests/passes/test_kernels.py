@@ -1,4 +1,4 @@
-from sot.codegen.coverage import support_for
+from sot.codegen.nodes.coverage import support_for
 from sot.passes.kernels import outline_kernels
 from tests.passes.support import check_pass, check_unchanged
 

@@ -6,7 +6,7 @@ import re
 import numpy as np
 import pytest
 
-from sot.codegen import jit, target
+from sot.codegen.machine import jit, target
 from sot.tracing import compiler_of
 from tests.cases.comparison import assert_same
 from tests.robustness.support import linux_only, native, resident_bytes

@@ -7,7 +7,7 @@ import time
 import numpy as np
 import pytest
 
-from sot.codegen import jit
+from sot.codegen.machine import jit
 from sot.runtime import cache
 from tests.cases.comparison import assert_same
 from tests.robustness.support import native, posix_only, smooth

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import sot
-from sot.codegen import jit
+from sot.codegen.machine import jit
 from sot.tracing import compiler_of
 from tests.cases.comparison import assert_same
 from tests.robustness.support import native

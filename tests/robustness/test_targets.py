@@ -5,9 +5,11 @@ import contextlib
 import pytest
 
 import sot
-from sot.codegen import jit, kernel, support
-from sot.codegen.llvm import Emitter
-from sot.codegen.target import Target
+from sot.codegen import kernel
+from sot.codegen.machine import jit
+from sot.codegen.machine.llvm import Emitter
+from sot.codegen.machine.target import Target
+from sot.codegen.routines import support
 from sot.tracing import compiler_of
 from tests.fuzz.programs import generate
 

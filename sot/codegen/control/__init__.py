@@ -1,0 +1,1 @@
+"""The user's blocks, branches and loops."""

@@ -1,0 +1,1 @@
+"""The target, LLVM as text, the linker, and the layouts of CPython and NumPy."""

@@ -1,5 +1,0 @@
-"""sot's own maths functions, within 2 ULP of the true value. Importing this package registers them as formulas."""
-
-from sot.codegen.maths import complexes, division, exponentials, logarithms, powers, special, trigonometry
-
-__all__ = ["complexes", "division", "exponentials", "logarithms", "powers", "special", "trigonometry"]

@@ -1,0 +1,1 @@
+"""A run of array nodes as a tree of loops."""

@@ -1,0 +1,1 @@
+"""Native code that kernels share, and that is compiled once."""

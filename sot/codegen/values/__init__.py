@@ -1,0 +1,1 @@
+"""Where numbers, arrays and objects are while a kernel runs."""
