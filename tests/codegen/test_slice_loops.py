@@ -194,3 +194,20 @@ def test_a_loop_over_empty_rows():
             b[i] -= a[i - 1]
 
     assert "native loop" in remarks_after_checking(subtract, np.ones((40, 0)), np.ones((40, 0)))
+
+
+def add_outer_products(a, b, c):
+    for i in range(c.shape[1]):
+        b += np.outer(2.0 * a[::-1, -1], c[:, i])
+
+
+def add_doubled_columns(a, b, c):
+    for i in range(c.shape[1]):
+        b += a * (2.0 * c[:, i])
+
+
+@pytest.mark.parametrize("update", [add_outer_products, add_doubled_columns])
+@pytest.mark.parametrize("rows", [64, 70])
+def test_a_column_that_is_added_to_every_row_is_read_whole_by_every_slab(update, rows):
+    a, b = RNG.random((2, rows, 64), np.float32)
+    assert "native loop" in remarks_after_checking(update, a, b, RNG.random((64, 48)))

@@ -39,6 +39,7 @@ class Tiling:
     aliases: Aliases
     outside: Callable[[Dim], bool]  # Whether a size is known before the loop.
     bounds: tuple[Reg, Reg] | None = None
+    copied: dict[Value, set[int]] = dataclasses.field(default_factory=dict)  # Of these, only rows this near exist.
     _places: dict[Value, tuple[int, Dim]] = dataclasses.field(default_factory=dict)
 
     @staticmethod
@@ -88,6 +89,10 @@ class Tiling:
         """Every access to a written array must name its row in the same way."""
         if any(array is not access.root and self.aliases.may_alias(array, access.root) for array in self.written):
             raise NotParallel(_REFUSAL)
+        if access.root in self.copied:
+            row = access.index[access.root.array.order[0]]
+            if not loop or row - loop.axis.symbol.size not in self.copied[access.root]:
+                raise NotParallel(_REFUSAL)
         if access.root in self.written:
             offsets = enumerate(at - loop.axis.symbol.size for at in access.index) if loop else ()
             places = [(axis, offset) for axis, offset in offsets if self.outside(offset)]

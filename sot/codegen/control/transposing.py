@@ -178,7 +178,7 @@ def slabs(b: Context, storage: Storage, loop: Node, aliases: Aliases, tiling: Ti
         offsets = _slab_offsets(loop, root)
         is_covered = counts["column reads"] + counts["column writes"] >= sizes.estimate_of(root.array.size) // 2
         if offsets and is_covered and not b.known[root].twin and (len(offsets) == 1 or root not in tiling.written):
-            extra = max(offsets) - min(offsets)
+            extra, tiling.copied[root] = max(offsets) - min(offsets), offsets
             copies.append(
                 _transposed_copy(b, storage, root, first.size + min(offsets), count.size + extra, tiling.height + extra)
             )
@@ -199,9 +199,10 @@ def _slab_offsets(loop: Node, root: Value) -> set[int]:
                     return set()
                 index = accesses.everywhere(view)
                 offset = accesses.resolve(view, index)[1][root.array.order[0]] - index[view.array.stepping_order[0]]
+                ranks = {x.array.ndim for x in node.operands if isinstance(x.type, Array) and x.array.ndim}
                 if (
                     not isinstance(offset, int)
-                    or view.array.ndim != root.array.ndim - 1
+                    or ranks != {root.array.ndim - 1}
                     or not isinstance(node.op, Map | Update)
                 ):
                     return set()
