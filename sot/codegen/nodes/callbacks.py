@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from sot.codegen.machine import abi
-from sot.codegen.machine.llvm import I32, PTR, Reg
+from sot.codegen.machine.llvm import I32, PTR, Reg, Variable
 from sot.codegen.routines import support
 from sot.codegen.values import boxing
 from sot.codegen.values.context import Context
@@ -18,6 +18,7 @@ from sot.graph.types import Object, Scalar
 from sot.ops.calls import Pack
 
 _WORK = 200  # What a call counts for, in simple operations.
+_MAY_MISS = Effect.PYTHON | Effect.RAISES
 _PACKERS: dict[type, Callable[..., Any]] = {
     tuple: lambda *items: items,
     list: lambda *items: list(items),
@@ -57,12 +58,24 @@ def _vector_call(b: Context, storage: Storage, node: Node) -> Reg:
 
 
 def _list_operation(b: Context, storage: Storage, node: Node) -> Reg | None:
-    """Appending to a list and reading from one are common enough in hot loops to go straight to the C API."""
-    if len(node.operands) != 2 or not isinstance(node.operands[0].type, Object):
+    """Appending to a list and indexing one are common enough in hot loops to go straight to the C API."""
+    if len(node.operands) < 2 or not isinstance(node.operands[0].type, Object):
         return None
-    function, (items, other) = getattr(node.op, "function", None), node.operands
+    function, (items, other, *rest) = getattr(node.op, "function", None), node.operands
     if function is list.append:
         return support.append(b, fetch(b, storage, items), boxing.box(b, storage, other))
     if function is operator.getitem and node.effects & Effect.PYTHON and getattr(other.type, "only", None) is int:
         return abi.call(b, "PySequence_GetItem", PTR, fetch(b, storage, items), fetch(b, storage, other).only)
+    if function is operator.setitem and node.effects == _MAY_MISS and getattr(other.type, "only", None) is int:
+        target, index = fetch(b, storage, items), fetch(b, storage, other).only
+        return _set_item(b, target, index, boxing.box(b, storage, *rest))
     return None
+
+
+def _set_item(b: Context, items: Reg, index: Reg, item: Reg) -> Reg:
+    """Takes over the reference to `item`. Gives None, or null on failure."""
+    result = Variable(b, PTR, initial=0)
+    with b.when(item.ne(support.null(b))), b.when(abi.call(b, "PySequence_SetItem", I32, items, index, item).eq(0)):
+        result.set(support.new_reference(b, b.object(None)))
+    abi.call(b, "Py_DecRef", "void", item)
+    return result.get()
