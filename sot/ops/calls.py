@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -14,6 +15,14 @@ from sot.ops.alternatives.registry import spell_with_attempt
 from sot.ops.spelling import spell, spell_tuple
 
 NUMPY_CALL = Effect.READS | Effect.RAISES | Effect.WARNS
+# CPython is quicker at these than at a call. By function, and by whether the node has no result.
+_SYNTAX = {
+    (id(dict.__getitem__), False): "{}[{}]",
+    (id(operator.contains), False): "{1} in {0}",
+    (id(dict.__setitem__), True): "{}[{}] = {}",
+    (id(operator.setitem), True): "{}[{}] = {}",
+    (id(dict.__delitem__), True): "del {}[{}]",
+}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -30,6 +39,8 @@ class Call(Op, name="call"):
         return self.returns or ()
 
     def python(self, names: Any, *operands: str) -> str:
+        if Effect.PYTHON in self.effects and (syntax := _SYNTAX.get((id(self.function), self.returns is None))):
+            return syntax.format(*operands)
         return (spell_with_alternative if self.fresh else spell)(names, self.function, operands, self.keywords)
 
     def written(self, node: Node) -> Sequence[Value]:

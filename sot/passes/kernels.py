@@ -22,6 +22,7 @@ _LARGE_ARRAY = 1 << 13
 _MOST_NODES = 1200  # In one kernel, outside loops.
 # Gains are counted in Python operations saved.
 _GAIN_WORTH_A_KERNEL = 6
+_COST_OF_A_LOOKUP = 2  # In a Python container: the key is boxed and the item unboxed.
 _LOOP_WEIGHT, _BRANCH_WEIGHT = 20, 0.5  # How often a region is taken to run.
 
 
@@ -83,7 +84,7 @@ class _Partitioner:
             weight = _LOOP_WEIGHT if isinstance(node.op, Loop) else _BRANCH_WEIGHT
             return weight * (1 + sum(self._gain(region.nodes[:-1]) for region in node.regions))
         if self.support(node) is Support.CALLBACK:
-            return -1
+            return -_COST_OF_A_LOOKUP if node.results and Effect.PYTHON in node.effects else -1
         if isinstance(node.op, Load | Store) or not _has_arrays(values):
             return 1
         if is_view(node) or isinstance(node.op, Extent | Fill | Iota):
