@@ -180,6 +180,8 @@ def type_of(result: Any, shape: Sequence[Dim | None], example: Example) -> Type:
         return Object(type(result)) if _is_random_source(type(result)) else OBJECT
     estimates = {value: sizes.estimate_of(dim) for dim, value in example.setting.sizes.items()}
     known = shape if len(shape) == result.ndim else [None] * result.ndim
+    if result.ndim > 1 and any(extent is None and seen == 1 for extent, seen in zip(known, result.shape, strict=True)):
+        return OBJECT  # A symbol would fail every check where this axis is broadcast, so wait for the real array.
     extents = tuple(
         sizes.new_extent(estimate=estimates.get(seen, seen)) if extent is None else extent
         for extent, seen in zip(known, result.shape, strict=True)

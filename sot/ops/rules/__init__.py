@@ -1,6 +1,7 @@
 """How NumPy's functions become primitives. Importing this package fills the table of rules."""
 
 from sot.ops.rules import (
+    blocks,
     conversions,
     counting,
     creation,
@@ -21,6 +22,7 @@ from sot.ops.rules import (
 )
 
 __all__ = [
+    "blocks",
     "conversions",
     "counting",
     "creation",

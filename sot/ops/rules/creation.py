@@ -178,8 +178,11 @@ def indices(g: Stage, dimensions: Any, dtype: Any = int, sparse: Any = False) ->
 
 @rule(np.ix_)
 def ix(g: Stage, *args: Any) -> Any:
-    need(all(is_array(line) and line.ndim == 1 and line.dtype.kind in "iu" for line in args))
-    return tuple(_open_grid(list(args), range(len(args))))
+    lines = [array(g, line) for line in args]
+    need(all(line.ndim == 1 and line.dtype.kind in "iu" for line in lines))
+    # NumPy gives an empty sequence the dtype of an index, whatever it would have held.
+    need(all(is_array(given) or line.dtype == np.intp for given, line in zip(args, lines, strict=True)))
+    return tuple(_open_grid(lines, range(len(lines))))
 
 
 def grid_of_slices(g: Stage, maker: Any, key: Any) -> Any:
