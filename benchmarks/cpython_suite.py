@@ -4,6 +4,7 @@
 
 It needs a Python that has the standard library's `test` package, and `os.fork`. The share of instructions that the
 evaluator simulated is found by counting those of the test file that CPython executes in each of the two runs.
+A distinct instruction counts as simulated only if CPython never executes it in the traced run of that test.
 """
 
 from __future__ import annotations
@@ -11,6 +12,8 @@ from __future__ import annotations
 import argparse
 import collections
 import dataclasses
+import dis
+import functools
 import importlib
 import io
 import logging
@@ -22,7 +25,7 @@ import unittest
 from collections.abc import Iterator
 from multiprocessing.connection import Connection
 from types import CodeType, FrameType
-from typing import Any
+from typing import Any, NamedTuple
 
 import sot
 from sot.compiler import Compiler
@@ -34,6 +37,7 @@ MODULES = [
     "test_exception_variations", "test_raise", "test_with", "test_patma",
 ]  # fmt: skip
 SECONDS_PER_TEST = 10
+Place = tuple[str, int, int]  # An instruction: the name and the first line of its code, and its offset.
 
 # Tests of what sot does not promise. They are run all the same, and counted apart if they differ.
 SET_ASIDE = {
@@ -47,15 +51,29 @@ SET_ASIDE = {
 class Run:
     outcome: str
     detail: str = ""
-    instructions: int = 0
+    executed: collections.Counter[Place] = dataclasses.field(default_factory=collections.Counter)
     compile_errors: list[str] = dataclasses.field(default_factory=list)
+
+
+class Count(NamedTuple):
+    """A test's instructions, and how many of them are left to CPython when it is traced."""
+
+    executed: int
+    left: int
+    distinct: int
+    distinct_left: int
+
+    @staticmethod
+    def of(plain: collections.Counter[Place], traced: collections.Counter[Place]) -> Count:
+        return Count(plain.total(), min(traced.total(), plain.total()), len(plain), len(plain.keys() & traced.keys()))
 
 
 class InstructionCounter:
     """Counts the instructions that CPython executes in the code of one file."""
 
     def __init__(self, filename: str) -> None:
-        self.filename, self.count = filename, 0
+        self.filename = filename
+        self.executed: collections.Counter[Place] = collections.Counter()
         with open(filename, "rb") as source:
             self.written = {code.co_code for code in _nested(compile(source.read(), filename, "exec"))}
 
@@ -83,12 +101,23 @@ class InstructionCounter:
         # The code that sot generates poses as the user's file too.
         if code.co_filename != self.filename or not (code.co_code in self.written or is_continuation(code)):
             return None
-        frame.f_trace, frame.f_trace_opcodes = self._on_event, True
-        return self._on_event
+        name, line, shift = code.co_qualname, code.co_firstlineno, _prologue_size(code)
 
-    def _on_event(self, frame: FrameType, event: str, argument: Any) -> Any:
-        self.count += event == "opcode"
-        return self._on_event
+        def on_event(frame: FrameType, event: str, argument: Any) -> Any:
+            if event == "opcode":
+                self.executed[name, line, frame.f_lasti - shift] += 1
+            return on_event
+
+        frame.f_trace, frame.f_trace_opcodes = on_event, True
+        return on_event
+
+
+@functools.cache
+def _prologue_size(code: CodeType) -> int:
+    """A continuation is the original bytecode, after a prologue that ends in a jump."""
+    if not is_continuation(code):
+        return 0
+    return next(inst.offset for inst in dis.get_instructions(code) if inst.opname == "JUMP_FORWARD") + 2
 
 
 class CompileErrors(logging.Handler):
@@ -129,7 +158,9 @@ def _run_here(case: unittest.TestCase, traced: bool, counter: InstructionCounter
         suite.run(result)
     problems = [text for _, text in result.errors + result.failures]
     outcome = "failed" if problems else "skipped" if result.skipped else "passed"
-    answer.send(Run(outcome, "".join(problems), counter.count if counter else 0, errors.messages))
+    answer.send(
+        Run(outcome, "".join(problems), counter.executed if counter else collections.Counter(), errors.messages)
+    )
 
 
 def run(case: unittest.TestCase, traced: bool, counter: InstructionCounter | None = None) -> Run:
@@ -147,6 +178,15 @@ def run(case: unittest.TestCase, traced: bool, counter: InstructionCounter | Non
         child.join()
 
 
+def print_shares(counts: dict[str, Count]) -> None:
+    executed, left, distinct, distinct_left = map(sum, zip(*counts.values(), strict=True))
+    average = statistics.mean(1 - count.left / count.executed for count in counts.values())
+    print(f"simulated: {1 - distinct_left / distinct:.1%} of {distinct} distinct instructions,", end=" ")
+    print(f"{1 - left / executed:.1%} of {executed} executed ones, and {average:.1%} of the average test")
+    for name, count in sorted(counts.items(), key=lambda item: -item[1].left)[:5]:
+        print(f"  {count.left / executed:6.1%} of all executed are left to CPython in {name}")
+
+
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("modules", nargs="*", default=MODULES)
@@ -160,7 +200,7 @@ def main() -> int:
     if options.keep_light_loops:
         Points.review = lambda *_: None
     tally: collections.Counter[str] = collections.Counter()
-    counts: list[tuple[int, int]] = []
+    counts: dict[str, Count] = {}
     for name in options.modules:
         module = importlib.import_module(f"test.{name}")
         counter = InstructionCounter(str(module.__file__))
@@ -184,12 +224,11 @@ def main() -> int:
                 before, after = run(case, False, counter), run(case, True, counter)
                 # A test that counting upsets is taken as not simulated at all.
                 is_sound = before.outcome == after.outcome == plain.outcome
-                counts.append((before.instructions, after.instructions if is_sound else before.instructions))
+                if before.executed:
+                    counts[case.id()] = Count.of(before.executed, (after if is_sound else before).executed)
     print(f"Python {sys.version.split()[0]}:", ", ".join(f"{count} {what}" for what, count in tally.items()))
-    if counts := [(total, min(left, total)) for total, left in counts if total]:
-        totals, left_over = zip(*counts, strict=True)
-        print(f"simulated: {1 - sum(left_over) / sum(totals):.1%} of {sum(totals)} instructions,", end=" ")
-        print(f"and {statistics.mean(1 - left / total for total, left in counts):.1%} of the average test")
+    if counts:
+        print_shares(counts)
     return int(bool(tally["differ"] or tally["failed to compile"]))
 
 
