@@ -102,7 +102,7 @@ class Counter:
 
 def _tracked_length(state: State, items: ListVariable) -> object:
     contents = state.heap.get(items, items.original)
-    return contents["length"] if isinstance(contents, dict) else contents
+    return contents.get("length") if isinstance(contents, dict) else contents
 
 
 def _parts(t: Trace, variable: Variable) -> list[IteratorVariable] | None:

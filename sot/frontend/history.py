@@ -7,11 +7,13 @@ from typing import Any, TypeVar
 
 Seen = TypeVar("Seen", bound=Hashable)
 _MOST_VALUES = 6  # A value that has been fixed this often, differently each time, is fixed no more.
+_MOST_VALUES_IN_A_LOOP = 2
 
 
 class History:
     def __init__(self) -> None:
         self.compiles = 0
+        self.is_in_loop = False  # The point is inside a loop.
         self.ties_ints = True  # Whether an int may share a symbol with a size that it has always equalled.
         self.is_exhaustive = False  # There is no fallback, so unroll without limit and find exact shapes at any cost.
         self._seen: dict[Hashable, dict[int, Any]] = {}
@@ -25,5 +27,6 @@ class History:
     def varies(self, key: Hashable, value: Hashable) -> bool:
         return len(set(self.observe(key, value))) > 1
 
-    def keeps_changing(self, key: Hashable, value: Hashable) -> bool:
-        return len(set(self.observe(key, value))) > _MOST_VALUES
+    def keeps_changing(self, key: Hashable, value: Hashable, each_lap: bool = False) -> bool:
+        """What is read on `each_lap` of a loop is likely to be data, and gets less patience."""
+        return len(set(self.observe(key, value))) > (_MOST_VALUES_IN_A_LOOP if each_lap else _MOST_VALUES)

@@ -176,13 +176,16 @@ class Loader:
         cls = type(value)
         key = value if cls in (str, bytes, int) else repr(value)
         if cls not in (int, float, complex, *NUMPY_NUMBERS):
-            if cls in (str, bytes) and (len(value) > _LONGEST_FIXED_TEXT or self.history.keeps_changing(source, key)):
+            if cls in (str, bytes) and (len(value) > _LONGEST_FIXED_TEXT or self._is_data(source, key)):
                 return GraphVariable(self.input(source, Object(cls)))
         elif not source.is_stable or self.history.varies(source, key):
             type_ = integer(self._int_symbol(source, value).size) if cls is int else Scalar.of(cls)
             return GraphVariable(self.input(source, type_))
         self.guards[self.equality(source, value)] = None
         return Const(value, source)
+
+    def _is_data(self, source: Source, text: str | bytes) -> bool:
+        return self.history.keeps_changing(source, text, self.history.is_in_loop)
 
     @staticmethod
     def equality(source: Source, value: Any) -> Guard:

@@ -282,6 +282,10 @@ class _Loop:
                 self.counter = self.count = None
                 return None
             except Mismatch as mismatch:
+                if mismatch.opened and (mismatch.opened.source or mismatch.opened in self.entry.heap):
+                    t.state = self.entry
+                    heap.admit(t, mismatch.opened, *mismatch.newcomers)
+                    return None
                 if mismatch.grown and self._should_open(mismatch.grown):
                     t.state = self.entry
                     item = heap.open_list(t, mismatch.grown, mismatch.newcomers)["item"]

@@ -14,11 +14,13 @@ from sot.frontend.variables import (
     NULL,
     Const,
     CursorVariable,
+    DictVariable,
     GraphVariable,
     IteratorVariable,
     Lazy,
     ListVariable,
     Mutable,
+    OpenDict,
     OpenList,
     Record,
     SetVariable,
@@ -35,12 +37,19 @@ _VALUES_PER_STEP = 16  # Comparing long containers counts towards the limit on a
 
 
 class Mismatch(Exception):
-    """The states differ in structure. `grown` is set if the first difference is the length of a list."""
+    """The states differ in structure. `grown` is set if the first difference is the length of a list.
+
+    `opened` is set if it is a dict that only the second has opened. Its one newcomer covers the values.
+    """
 
     def __init__(
-        self, grown: ListVariable | None = None, newcomers: Sequence[Variable] = (), location: Location = ()
+        self,
+        grown: ListVariable | None = None,
+        newcomers: Sequence[Variable] = (),
+        location: Location = (),
+        opened: DictVariable | None = None,
     ) -> None:
-        self.grown, self.newcomers, self.location = grown, newcomers, location
+        self.grown, self.newcomers, self.location, self.opened = grown, newcomers, location, opened
 
 
 def merge(t: Trace, a: State, b: State, leaf: Leaf, keep_dead: bool = True, skip_shared: bool = False) -> State:
@@ -198,12 +207,17 @@ class _Merger:
         x, y = self._held(self.a, a), self._held(self.b, b)
         if isinstance(a, ListVariable):
             self.lists[location] = a
+            if isinstance(y, OpenList) and not y and x != y:
+                raise Mismatch
             if isinstance(x, list) and (not isinstance(y, list) or len(x) != len(y)):
                 raise Mismatch(a, y if isinstance(y, list) else [y["item"]], location)
             if type(x) is not type(y):
                 raise Mismatch
             if isinstance(x, list):
                 return self.each(location, x, y)
+        elif isinstance(a, DictVariable) and OpenDict in (type(x), type(y)):
+            if type(x) is not type(y):
+                raise Mismatch(newcomers=[y["item"]], opened=a) if isinstance(y, OpenDict) else Mismatch
         elif isinstance(a, Table) and a.source is not None and COMPLETE not in x and COMPLETE not in y:
             x, y = self._aligned(a, x, y)
         if list(x) != list(y) or (isinstance(a, CursorVariable) and self._are_out_of_step(x, y)):
@@ -212,7 +226,7 @@ class _Merger:
             a.has_only_grown &= b.has_only_grown
         self.t.lessons.steps += len(x) // _VALUES_PER_STEP
         merged = {key: self._entry(a, (*location, key), key, x[key], y[key]) for key in x}
-        return OpenList(merged) if isinstance(x, OpenList) else merged
+        return type(x)(merged) if isinstance(x, OpenList | OpenDict) else merged
 
     def _held(self, state: State, variable: Mutable) -> Any:
         if variable in state.heap:

@@ -107,7 +107,7 @@ def restore(t: Trace, shape: Shape, scopes: list[dict[str, Any]]) -> None:
     if shape.handling:
         t.state.handled = argument("the exception being handled")
     t.builder.position = t.state.position
-    t.resumes_a_loop = t.state.is_in_loop
+    t.resumes_a_loop = t.history.is_in_loop = t.state.is_in_loop
     if shape.awaiting == "result":
         t.state.frames[-1].deliver(argument("the result of the call"))
     elif shape.awaiting == "error":

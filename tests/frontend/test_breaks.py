@@ -26,7 +26,7 @@ def unsupported_operation(a):
 def changing_value(a):
     totals = {}
     for at in range(100):
-        totals[at * int(a[1])] = at
+        totals[at * float(a[1])] = at
     return totals
 
 

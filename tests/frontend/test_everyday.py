@@ -18,6 +18,7 @@ import typing
 import numpy as np
 import pytest
 
+import sot
 from tests.frontend.support import agree, op_names
 
 CALLS = [(np.arange(6.0), 0.5, 3), (np.arange(40.0) - 7, -2.0, 2), (np.arange(9.0)[::-1], 1.5, 1)]
@@ -471,3 +472,37 @@ def test_other_containers_work_through_breaks():
         return dict(counts), list(recent)
 
     agree(f, (np.arange(30.0),))
+
+
+class Particle:
+    def __init__(self, x):
+        self.x, self.v = x, 1.0
+
+
+def particles(count):
+    return [Particle(at / 2) for at in range(count)]
+
+
+def test_new_objects_follow_a_class_that_gains_a_descriptor(monkeypatch):
+    def made(x):
+        particle = Particle.__new__(Particle)
+        particle.__dict__["x"] = x
+        return particle
+
+    agree(particles, (100,), whole=True)
+    traced = agree(made, (1.5,), whole=True)
+    monkeypatch.setattr(Particle, "x", property(lambda self: 0), raising=False)
+    assert vars(traced(1.5)) == {"x": 1.5}
+
+
+def test_a_kernel_stores_into_a_list(backend):
+    def f(items, a, last):
+        for at in range(-len(a), last):
+            items[at] = a[at % len(a)] * a[0] + a[1] * a[2] - a[3]
+
+    traced, a = sot.trace(f, backend=backend), np.arange(300.0)
+    got, expected = [0.0] * 300, [0.0] * 300
+    for function, items in ((traced, got), (f, expected)):
+        with pytest.raises(IndexError, match="list assignment index out of range"):
+            function(items, a + 1, 301)
+    assert got == expected

@@ -18,7 +18,9 @@ from sot.frontend.heap.lists import (
     open_list,
     scan_items,
     set_items,
+    type_of_item,
 )
+from sot.frontend.heap.open_dicts import LISTS, admit, is_open, open_dict
 from sot.frontend.heap.tables import (
     class_table,
     delete,
@@ -35,6 +37,8 @@ from sot.frontend.heap.tables import (
 )
 
 __all__ = [
+    "LISTS",
+    "admit",
     "adopt_list",
     "append",
     "change_open_list",
@@ -46,6 +50,7 @@ __all__ = [
     "entries",
     "fields",
     "force",
+    "is_open",
     "is_real",
     "item_type",
     "items",
@@ -61,10 +66,12 @@ __all__ = [
     "new_partial",
     "new_set",
     "open_contents",
+    "open_dict",
     "open_list",
     "original",
     "park",
     "scan_items",
     "set_items",
     "store",
+    "type_of_item",
 ]

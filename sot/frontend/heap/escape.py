@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from sot.frontend import intrinsics
-from sot.frontend.classinfo import builtin_base
+from sot.frontend.classinfo import builtin_base, is_mutable_class
 from sot.frontend.guards import Test
 from sot.frontend.signals import Abandon, Break, Reason, Restart
 from sot.frontend.sources import Fixed, Source
@@ -197,8 +197,30 @@ def _allocate(t: Trace, variable: Mutable) -> None:
         return
     real = t.state.handles[variable] = emit(t, builtin_base(variable.cls).__new__, variable.cls)
     if attributes := t.state.heap[variable].get("__dict__"):
-        t.state.handles[attributes] = emit(t, object.__getattribute__, real, "__dict__")
-        _fill(t, attributes)
+        # Asking for the `__dict__` makes CPython build one, so that is dropped unless something needs it.
+        t.state.handles[attributes] = emit(t, object.__getattribute__, real, "__dict__", effects=Effect.READS)
+        entries = {key: value for key, value in t.state.heap[attributes].items() if key is not OWNER}
+        if _are_set_plainly(t, variable.cls, list(entries)):
+            for name, value in entries.items():
+                emit(t, setattr, real, name, value, returns=None)
+        else:
+            _fill(t, attributes)
+
+
+def _are_set_plainly(t: Trace, cls: type, names: list[Any]) -> bool:
+    """Whether `setattr` does no more with these names than to store them in an instance's `__dict__`."""
+    *bases, _ = cls.__mro__
+    if not all(type(name) is str and name not in vars(object) for name in names):
+        return False
+    if any(not is_mutable_class(base) or t.class_tables.get(base) in t.state.heap for base in bases):
+        return False
+    if any(name in vars(base) for base in bases for name in ("__setattr__", *names)):
+        return False
+    for base in bases:
+        members = t.class_tables.setdefault(base, ClassTable(base)).members
+        for name in ("__setattr__", *names):
+            t.loader.guard(Test.LACKS, members, name)
+    return True
 
 
 def _fill(t: Trace, variable: Mutable) -> None:

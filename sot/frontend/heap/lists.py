@@ -15,7 +15,7 @@ from sot.frontend.trace import Trace
 from sot.frontend.variables import ABSENT, Const, GraphVariable, Lazy, ListVariable, OpenList, Variable
 from sot.graph import sizes
 from sot.graph.ir import Effect, Undefined, Value
-from sot.graph.types import SCALAR_CLASSES, Scalar
+from sot.graph.types import OBJECT, SCALAR_CLASSES, Object, Scalar, Type
 from sot.ops.scalars import classes_of
 
 
@@ -32,7 +32,10 @@ def adopt_list(t: Trace, real: Value, length: Variable, item: Variable) -> ListV
 
 def list_contents(t: Trace, variable: ListVariable) -> list[Variable] | OpenList:
     if variable in t.state.heap:
-        return t.state.heap[variable]
+        contents = t.state.heap[variable]
+        if isinstance(contents, OpenList) and not contents:
+            raise Reveal("a list in a dict whose keys come from data")
+        return contents
     if variable.original is None:
         assert variable.source
         variable.original = _load(t, variable.source)
@@ -46,7 +49,7 @@ def open_contents(t: Trace, variable: Variable) -> OpenList | None:
 
 def _load(t: Trace, source: Source) -> list[Variable] | OpenList:
     length = len(t.examples[source])
-    if length <= LONGEST_TRACKED and not t.history.keeps_changing((source, len), length):
+    if length <= LONGEST_TRACKED and not t.history.keeps_changing((source, len), length, t.resumes_a_loop):
         t.loader.guard(Test.EQUALS, computed(len, source), length)
         return [Lazy(item(source, at)) for at in range(length)]
     return _untracked(t, source) if t.resumes_a_loop else _scanned(t, source)
@@ -60,11 +63,19 @@ def scan_items(t: Trace, variable: Variable) -> None:
 
 
 def _scanned(t: Trace, source: Source) -> OpenList:
-    contents, classes = _untracked(t, source), _item_classes(t.examples[source])
-    if classes and classes <= set(SCALAR_CLASSES):
-        t.loader.guard(Test.EQUALS, computed(_item_classes, source), classes)
-        contents["item"] = _placeholder(classes)
+    contents = _untracked(t, source)
+    if t.examples[source]:
+        contents["item"] = guarded_item(t, computed(_item_classes, source))
     return contents
+
+
+def guarded_item(t: Trace, classes_in_container: Source) -> Variable:
+    """A placeholder for the items of a real container, if they are all scalars or all strings; or else ABSENT."""
+    classes = t.examples[classes_in_container]
+    if classes != {str} and not classes <= set(SCALAR_CLASSES):
+        return ABSENT
+    t.loader.guard(Test.EQUALS, classes_in_container, classes)
+    return GraphVariable(Undefined(Object(str))) if classes == {str} else _placeholder(classes)
 
 
 def _untracked(t: Trace, source: Source) -> OpenList:
@@ -99,6 +110,13 @@ def item_type(t: Trace, samples: Iterable[Variable]) -> Variable:
             return ABSENT
         classes += classes_of(value)
     return _placeholder(classes)
+
+
+def type_of_item(t: Trace, item: Variable) -> Type:
+    """The type of what is read from a container with this placeholder."""
+    if sample := t.scalar(item):
+        return Scalar.of(*classes_of(sample)) if classes_of(sample) else OBJECT
+    return Object(str) if item.cls is str else OBJECT
 
 
 def _placeholder(classes: Iterable[type]) -> Variable:

@@ -11,7 +11,7 @@ from typing import Any
 from sot.frontend.guards import Test
 from sot.frontend.heap.escape import changing, emit, publish
 from sot.frontend.loader import LONGEST_TRACKED, constant, is_deeply_constant
-from sot.frontend.signals import unsupported
+from sot.frontend.signals import Reveal, unsupported
 from sot.frontend.sources import Attribute, Fixed, Source, computed, item
 from sot.frontend.trace import Trace
 from sot.frontend.variables import (
@@ -24,6 +24,7 @@ from sot.frontend.variables import (
     DictVariable,
     Lazy,
     ObjectVariable,
+    OpenDict,
     PartialVariable,
     SetVariable,
     Table,
@@ -32,6 +33,7 @@ from sot.frontend.variables import (
 )
 from sot.graph.ir import Constant
 
+_FEW_KEYS = 32  # More than this, once they change, are taken to be data.
 _MOST_KEYS = 16 * LONGEST_TRACKED
 
 
@@ -68,8 +70,15 @@ def class_table(t: Trace, cls: type) -> ClassTable:
     return t.class_tables[cls]
 
 
-def lookup(t: Trace, table: Table, key: Any) -> Variable | None:
+def _tracked(t: Trace, table: Table) -> dict[Any, Variable]:
     contents = t.state.heap.get(table, {})
+    if isinstance(contents, OpenDict):
+        raise Reveal("the entries of a dict whose keys come from data")
+    return contents
+
+
+def lookup(t: Trace, table: Table, key: Any) -> Variable | None:
+    contents = _tracked(t, table)
     found = contents.get(key)
     if found is None and table.source is not None and COMPLETE not in contents:
         found = original(t, table, key)
@@ -115,7 +124,7 @@ def _has_slot(owner: Any, name: str) -> bool:
 
 def entries(t: Trace, table: Table) -> dict[Any, Variable]:
     """Every key of a dict or a set, in order."""
-    contents = t.state.heap.get(table, {})
+    contents = _tracked(t, table)
     if table.source is not None and COMPLETE not in contents:
         keys = _guarded_keys(t, table.source)
         contents = {key: table.original.setdefault(key, _entry(table, table.source, key)) for key in keys} | contents
@@ -130,6 +139,8 @@ def _guarded_keys(t: Trace, source: Source) -> tuple[Any, ...]:
     keys = tuple(t.examples[source])
     if len(keys) > _MOST_KEYS or not all(is_deeply_constant(key) or isinstance(key, enum.Enum) for key in keys):
         raise unsupported("a very large container, or one whose keys are objects")
+    if len(keys) > _FEW_KEYS and t.history.varies((source, dict.keys), keys):
+        raise unsupported("a container whose keys keep changing")
     if not keys:
         t.loader.guard(Test.IS_EMPTY, source)
         return keys
@@ -144,6 +155,7 @@ def _guarded_keys(t: Trace, source: Source) -> tuple[Any, ...]:
 
 
 def store(t: Trace, table: Table, key: Any, value: Variable) -> None:
+    _tracked(t, table)
     if target := changing(t, table):
         publish(t, table, target, key, value)
     t.state.edit(table)[key] = value

@@ -210,6 +210,10 @@ def scan_table(keys: tuple[Any, ...], values: tuple[Any, ...], wanted: Any, defa
     return default
 
 
+def item_or_default(table: dict[Any, Any], key: Any, default: Any) -> Any:
+    return table[key] if key in table else default  # noqa: SIM401 (This stands for `dict.get`.)
+
+
 def item_or_error(table: dict[Any, Any], key: Any) -> Any:
     value = table.get(key, MISSING)
     if value is MISSING:

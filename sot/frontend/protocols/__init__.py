@@ -1,5 +1,6 @@
 """Models of CPython's object protocol and of its builtins. Importing this package registers them."""
 
+from sot.frontend.protocols import open_dicts  # isort: skip (Its models go before the others.)
 from sot.frontend.protocols import (
     attributes,
     classes,
@@ -24,6 +25,7 @@ __all__ = [
     "iteration",
     "language",
     "numeric",
+    "open_dicts",
     "operators",
     "patterns",
     "ranges",

@@ -1,4 +1,4 @@
-"""Dicts and sets. Their keys are constants, though one that is looked up may be known only at run time."""
+"""Dicts and sets. Their keys are constants, though one that is looked up may not be. See also `open_dicts`."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import Any
 from sot.frontend import heap, intrinsics
 from sot.frontend.loader import constant
 from sot.frontend.polyfills import containers
-from sot.frontend.protocols.registry import Outcome, fold, is_value, models, throw
+from sot.frontend.protocols.registry import Outcome, fold, is_value, models, needs_scan, throw
 from sot.frontend.signals import unsupported
 from sot.frontend.trace import Trace
 from sot.frontend.variables import (
@@ -24,9 +24,6 @@ from sot.frontend.variables import (
     TupleVariable,
     Variable,
 )
-from sot.graph.ir import Constant
-
-_MOST_SCANNED = 64
 
 
 def key_of(t: Trace, key: Variable) -> Any:
@@ -48,15 +45,6 @@ def _keyed(t: Trace, variable: Variable) -> Table | None:
     return t.look_as(variable, DictVariable) or t.look_as(variable, SetVariable)
 
 
-def _needs_scan(t: Trace, table: Table, key: Variable) -> bool:
-    """Whether a key that is known only at run time is best compared with each of a table's."""
-    scalar = t.scalar(key)
-    if not scalar or isinstance(t.fix(scalar), Constant):
-        return False
-    found = heap.entries(t, table)
-    return len(found) <= _MOST_SCANNED and (all(map(t.scalar, found.values())) or not t.wants_unrolling(t.look(key)))
-
-
 @models(operator.contains)
 def _contains(t: Trace, container: Variable, key: Variable, /) -> Outcome:
     if view := t.look_as(container, DictView):
@@ -66,7 +54,7 @@ def _contains(t: Trace, container: Variable, key: Variable, /) -> Outcome:
         )
     if not (keyed := _keyed(t, container)):
         return None
-    if _needs_scan(t, keyed, key):
+    if needs_scan(t, keyed, key):
         return t.call(containers.scan_for, tuple(heap.entries(t, keyed)), key)
     return Const(heap.lookup(t, keyed, key_of(t, key)) is not None)
 
@@ -108,7 +96,7 @@ def _build_dict_with_keys(t: Trace, *items: Variable) -> Outcome:
 def _get(t: Trace, variable: Variable, key: Variable, default: Variable = NONE, /) -> Outcome:
     if not (table := t.look_as(variable, DictVariable)):
         return None
-    if _needs_scan(t, table, key):
+    if needs_scan(t, table, key):
         found = heap.entries(t, table)
         return t.call(containers.scan_table, tuple(found), TupleVariable(found.values()), key, default)
     return heap.lookup(t, table, key_of(t, key)) or default

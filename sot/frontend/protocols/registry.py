@@ -34,10 +34,12 @@ from sot.frontend.variables import (
     RangeVariable,
     SetVariable,
     SliceVariable,
+    Table,
     TextVariable,
     TupleVariable,
     Variable,
 )
+from sot.graph.ir import Constant
 from sot.graph.types import Scalar
 from sot.ops.scalars import classes_of
 from sot.ops.warning_filters import own_warnings
@@ -45,6 +47,7 @@ from sot.ops.warning_filters import own_warnings
 Body = TypeVar("Body", bound=Callable[..., Any])
 Outcome: TypeAlias = Variable | TailCall | None
 FINISHED = Const(DONE)
+_MOST_SCANNED = 64
 _VALUE_CLASSES = (
     *(np.dtype, np.finfo, np.iinfo, np.generic, range),
     *(re.Match, re.Pattern, re.RegexFlag, types.NotImplementedType, types.UnionType),
@@ -172,6 +175,15 @@ def known_items(t: Trace, variable: Variable) -> list[Variable] | None:
 def entries_behind(t: Trace, variable: DictVariable | DictView) -> dict[Any, Variable]:
     """The entries of a dict, or of the dict that a view shows."""
     return heap.entries(t, t.expect(variable.fields[0], DictVariable) if isinstance(variable, DictView) else variable)
+
+
+def needs_scan(t: Trace, table: Table, key: Variable) -> bool:
+    """Whether a key that is known only at run time is best compared with each of a table's."""
+    scalar = t.scalar(key)
+    if not scalar or isinstance(t.fix(scalar), Constant):
+        return False
+    found = heap.entries(t, table)
+    return len(found) <= _MOST_SCANNED and (all(map(t.scalar, found.values())) or not t.wants_unrolling(t.look(key)))
 
 
 def view_item(t: Trace, variable: DictVariable | DictView, key: Any, value: Variable) -> Variable:

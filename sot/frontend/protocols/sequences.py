@@ -38,7 +38,7 @@ from sot.frontend.variables import (
 )
 from sot.graph import sizes
 from sot.graph.ir import Constant, Effect
-from sot.graph.types import OBJECT, Scalar
+from sot.graph.types import Scalar
 from sot.ops.scalars import classes_of
 from sot.ops.spelling import COMPARISONS
 
@@ -196,8 +196,7 @@ def getitem(t: Trace, items: Variable, key: Variable, /) -> Outcome:
 
 
 def open_item(t: Trace, items: Variable, contents: OpenList, index: Variable) -> Variable:
-    sample = t.scalar(contents["item"])
-    type_ = Scalar.of(*classes_of(sample)) if sample and classes_of(sample) else OBJECT
+    type_ = heap.type_of_item(t, contents["item"])
     return GraphVariable(heap.emit(t, operator.getitem, items, index, returns=type_, effects=_READS_A_LIST))
 
 

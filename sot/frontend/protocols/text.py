@@ -12,8 +12,9 @@ from sot.frontend.protocols.registry import Outcome, find_in_class, fold_values,
 from sot.frontend.trace import Trace
 from sot.frontend.variables import Const, GraphVariable, ObjectVariable, TextVariable, TupleVariable, Variable
 from sot.graph.ir import Effect
-from sot.graph.types import Object, Scalar
+from sot.graph.types import BOOL, Object, Scalar, Type
 from sot.ops.scalars import sample
+from sot.ops.spelling import COMPARISONS
 
 _FORMATS = Effect.READS | Effect.RAISES | Effect.PYTHON
 _STAGED_METHODS = (int.bit_length, int.bit_count, float.is_integer)
@@ -82,6 +83,29 @@ def _text_of_object(t: Trace, function: Any, variable: Variable, /) -> Outcome:
 def _operator(t: Trace, function: Any, a: Variable, b: Variable, /) -> Outcome:
     is_text = t.look(a).cls is str and (function is operator.mod or t.look(b).cls is str)
     return _text(t, operator.add if function is operator.iadd else function, a, b) if is_text else None
+
+
+def _on_strings(t: Trace, function: Any, returns: Type, *texts: Variable) -> Outcome:
+    """A call that cannot fail, on strings of which some are known only at run time."""
+    found = [t.look(text) for text in texts]
+    if not all(text.cls is str for text in found) or not any(isinstance(text, GraphVariable) for text in found):
+        return None
+    return GraphVariable(heap.emit(t, function, *found, returns=returns))
+
+
+@models(*COMPARISONS, operator.contains, str.startswith, str.endswith, family=True)
+def _test_of_strings(t: Trace, function: Any, a: Variable, b: Variable, /) -> Outcome:
+    return _on_strings(t, function, BOOL, a, b)
+
+
+@models(str.lower, str.upper, str.strip, str.lstrip, str.rstrip, family=True)
+def _tidied(t: Trace, method: Any, text: Variable, /) -> Outcome:
+    return _on_strings(t, method, Object(str), text)
+
+
+@models(len)
+def _length(t: Trace, text: Variable, /) -> Outcome:
+    return heap.length_now(t, text) if t.look_as(text, GraphVariable) and t.look(text).cls is str else None
 
 
 @models(str.join)

@@ -12,8 +12,10 @@ from sot.frontend.variables.containers import (
     FunctionVariable,
     ListVariable,
     ObjectVariable,
+    OpenDict,
     OpenList,
     SetVariable,
+    StoredList,
     Table,
 )
 from sot.frontend.variables.iterators import (
@@ -71,6 +73,7 @@ __all__ = [
     "MethodVariable",
     "Mutable",
     "ObjectVariable",
+    "OpenDict",
     "OpenList",
     "Origin",
     "Parked",
@@ -79,6 +82,7 @@ __all__ = [
     "Record",
     "SetVariable",
     "SliceVariable",
+    "StoredList",
     "SuperVariable",
     "Table",
     "TextVariable",

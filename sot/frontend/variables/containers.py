@@ -9,7 +9,7 @@ import numpy as np
 
 from sot.frontend.intrinsics import Sentinel
 from sot.frontend.sources import Fixed, Source
-from sot.frontend.variables.base import Mutable, Variable
+from sot.frontend.variables.base import GraphVariable, Mutable, Variable
 
 OWNER = Sentinel("OWNER")  # In the `__dict__` of a virtual object: that object.
 COMPLETE = Sentinel("COMPLETE")  # In a real dict whose every key the state holds.
@@ -26,8 +26,17 @@ class ListVariable(Mutable):
 class OpenList(dict[str, Variable]):
     """The contents of a real list whose items are not tracked: its "length", and an "item".
 
-    That is a placeholder whose type covers every item, or ABSENT if they are not all scalars.
+    That is a placeholder whose type covers every item, or ABSENT unless all are scalars, or all strings.
+    It has neither entry once the list is in an open dict, through which it may change unseen.
     """
+
+
+class OpenDict(dict[str, Variable]):
+    """The contents of a real dict whose keys are not tracked: only an "item" that covers its values."""
+
+
+class StoredList(GraphVariable):
+    """A list that was read from an open dict. It can be measured and grown; for the rest its class is unknown."""
 
 
 class Table(Mutable):
