@@ -6,6 +6,7 @@ import dataclasses
 import gc
 import os
 import re
+import signal
 import sys
 import tempfile
 import time
@@ -42,7 +43,9 @@ def main():
     gc.freeze()  # Or each child would copy the whole heap when it collects.
     checked = failed = unbroken = whole = 0
     reached = collections.Counter()
-    while checked < options.count and time.monotonic() < deadline:
+    interrupts = []
+    signal.signal(signal.SIGINT, lambda *_: interrupts.append(True))
+    while checked < options.count and time.monotonic() < deadline and not interrupts:
         case = generate(options.seed + checked)
         verdict = check_apart(case)
         if verdict.fault:

@@ -234,3 +234,12 @@ def test_a_loop_may_reduce_with_a_scalar_operand(whole):
         return places
 
     return whole(f)(np.cos(np.arange(31.0 * 37)).reshape(31, 37), np.zeros(31))
+
+
+@differential
+def test_a_scan_of_an_empty_view_writes_nothing(whole):
+    def f(t):
+        t[::-1, :, 1:].T[...] ^= np.cumsum(t[:, ::-1, :-1].T, axis=2).astype(np.int32)
+        return t
+
+    return whole(f)(np.ones((17, 17, 1), np.int32))
