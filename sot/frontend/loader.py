@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import collections
 import enum
 import functools
 import gc
@@ -19,12 +20,15 @@ from sot.frontend.intrinsics import Sentinel, range_length
 from sot.frontend.sources import Argument, Attribute, Examples, Fixed, Source, computed, item
 from sot.frontend.variables import (
     CellVariable,
+    Collection,
     Const,
     DictVariable,
     DictView,
     FunctionVariable,
     GetterVariable,
     GraphVariable,
+    Grid,
+    GridVariable,
     Lazy,
     ListVariable,
     MethodVariable,
@@ -63,6 +67,7 @@ _CONTAINERS: dict[type, type[Mutable]] = {
     list: ListVariable,
     dict: DictVariable,
     set: SetVariable,
+    **dict.fromkeys((collections.deque, collections.defaultdict, collections.Counter), Collection),
     types.CellType: CellVariable,
     types.FunctionType: FunctionVariable,
 }
@@ -185,6 +190,8 @@ class Loader:
         return Const(value, source)
 
     def _is_data(self, source: Source, text: str | bytes) -> bool:
+        if len(text) > SMALL_EXTENT:
+            return self.history.varies(source, text)
         return self.history.keeps_changing(source, text, self.history.is_in_loop)
 
     @staticmethod
@@ -246,6 +253,9 @@ class Loader:
         def attributes(*names: str) -> list[Variable]:
             return [Lazy(Attribute(source, name)) for name in names]
 
+        if cls is Grid:
+            self.guard(Test.EQUALS, computed(len, source), len(value))
+            return GridVariable((Lazy(item(source, at)) for at in range(len(value))), cls, source)
         if issubclass(cls, tuple) and len(value) <= LONGEST_TRACKED and (cls is tuple or is_plain_tuple_class(cls)):
             self.guard(Test.EQUALS, computed(len, source), len(value))
             return TupleVariable((Lazy(item(source, at)) for at in range(len(value))), cls, source)

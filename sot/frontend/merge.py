@@ -14,14 +14,13 @@ from sot.frontend.variables import (
     NULL,
     Const,
     CursorVariable,
-    DictVariable,
     GraphVariable,
     IteratorVariable,
     Lazy,
     ListVariable,
     Mutable,
-    OpenDict,
     OpenList,
+    OpenTable,
     Record,
     SetVariable,
     Table,
@@ -39,7 +38,8 @@ _VALUES_PER_STEP = 16  # Comparing long containers counts towards the limit on a
 class Mismatch(Exception):
     """The states differ in structure. `grown` is set if the first difference is the length of a list.
 
-    `opened` is set if it is a dict that only the second has opened. Its one newcomer covers the values.
+    `opened` is set if it is a container that only the second has opened, or has put a new kind of item in. Its one
+    newcomer covers the items.
     """
 
     def __init__(
@@ -47,7 +47,7 @@ class Mismatch(Exception):
         grown: ListVariable | None = None,
         newcomers: Sequence[Variable] = (),
         location: Location = (),
-        opened: DictVariable | None = None,
+        opened: Mutable | None = None,
     ) -> None:
         self.grown, self.newcomers, self.location, self.opened = grown, newcomers, location, opened
 
@@ -165,7 +165,11 @@ class _Merger:
             if a.source is not None and a.source == b.source:
                 return a
             fields = self.each(location, a.fields, b.fields)
-            return a if a.source is None and fields == list(a.fields) else type(a)(fields, a.cls)
+            if a.source is not None or fields != list(a.fields):
+                return type(a)(fields, a.cls)
+            if a is b and (real := self.a.handles.get(a)) and real is self.b.handles.get(b):
+                self.merged.handles[a] = self.leaf((*location, "handle"), real, real)
+            return a
         assert isinstance(a, Mutable) and isinstance(b, Mutable)
         return self._object(location, a, b)
 
@@ -215,18 +219,33 @@ class _Merger:
                 raise Mismatch
             if isinstance(x, list):
                 return self.each(location, x, y)
-        elif isinstance(a, DictVariable) and OpenDict in (type(x), type(y)):
+        elif OpenTable in (type(x), type(y)):
             if type(x) is not type(y):
-                raise Mismatch(newcomers=[y["item"]], opened=a) if isinstance(y, OpenDict) else Mismatch
+                raise Mismatch(newcomers=[y["item"]], opened=a) if isinstance(y, OpenTable) else Mismatch
         elif isinstance(a, Table) and a.source is not None and COMPLETE not in x and COMPLETE not in y:
             x, y = self._aligned(a, x, y)
         if list(x) != list(y) or (isinstance(a, CursorVariable) and self._are_out_of_step(x, y)):
             raise Mismatch
         if isinstance(a, SetVariable) and isinstance(b, SetVariable):
             a.has_only_grown &= b.has_only_grown
+        if isinstance(x, OpenList | OpenTable) and x and not heap.are_alike(x["item"], y["item"]):
+            x, y = self._with_common_item(a, x, y)
         self.t.lessons.steps += len(x) // _VALUES_PER_STEP
         merged = {key: self._entry(a, (*location, key), key, x[key], y[key]) for key in x}
-        return type(x)(merged) if isinstance(x, OpenList | OpenDict) else merged
+        return type(x)(merged) if isinstance(x, OpenList | OpenTable) else merged
+
+    def _with_common_item(self, owner: Mutable, x: Any, y: Any) -> tuple[Any, Any]:
+        if heap.LISTS in (x["item"], y["item"]):
+            if not heap.is_empty(self.t, y["item"] if x["item"] is heap.LISTS else x["item"]):
+                raise Mismatch
+            item: Variable = heap.LISTS
+        else:
+            item = heap.item_type(self.t, [x["item"], y["item"]])
+        if heap.are_alike(x["item"], item):
+            return x, type(y)(y, item=item)
+        if not self.skip_shared:  # A loop has relied on what it started with.
+            raise Mismatch(newcomers=[item], opened=owner)
+        return type(x)(x, item=item), type(y)(y, item=item)
 
     def _held(self, state: State, variable: Mutable) -> Any:
         if variable in state.heap:

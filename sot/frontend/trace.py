@@ -66,6 +66,7 @@ class Lessons:
     loops: dict[Hashable, LoopMemory] = dataclasses.field(default_factory=dict)
     abandon: Abandon | None = None  # Hand the innermost frame to CPython at once.
     detours: set[Site] = dataclasses.field(default_factory=set)  # Hand these loops to CPython.
+    tail: int = 0  # How many of its last items an open list keeps track of.
     steps: int = 0  # How many they took.
 
     def give_up(self) -> None:

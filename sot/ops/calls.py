@@ -14,10 +14,23 @@ from sot.ops.alternatives import spell_with_alternative
 from sot.ops.alternatives.registry import spell_with_attempt
 from sot.ops.spelling import spell, spell_tuple
 
+
+def code_point(text: str, at: int) -> int:
+    return ord(text[at])
+
+
+def unchanged(item: Any) -> Any:
+    return item
+
+
 NUMPY_CALL = Effect.READS | Effect.RAISES | Effect.WARNS
 # CPython is quicker at these than at a call. By function, and by whether the node has no result.
 _SYNTAX = {
     (id(dict.__getitem__), False): "{}[{}]",
+    (id(list.__getitem__), False): "{}[{}]",
+    (id(tuple.__getitem__), False): "{}[{}]",
+    (id(unchanged), False): "{}",
+    (id(code_point), False): "ord({}[{}])",
     (id(operator.contains), False): "{1} in {0}",
     (id(dict.__setitem__), True): "{}[{}] = {}",
     (id(operator.setitem), True): "{}[{}] = {}",
@@ -39,7 +52,7 @@ class Call(Op, name="call"):
         return self.returns or ()
 
     def python(self, names: Any, *operands: str) -> str:
-        if Effect.PYTHON in self.effects and (syntax := _SYNTAX.get((id(self.function), self.returns is None))):
+        if Effect.WARNS not in self.effects and (syntax := _SYNTAX.get((id(self.function), self.returns is None))):
             return syntax.format(*operands)
         return (spell_with_alternative if self.fresh else spell)(names, self.function, operands, self.keywords)
 

@@ -21,7 +21,8 @@ class Support(enum.IntEnum):
 
     NONE = 0
     CALLBACK = 1  # By calling Python, which pays only among native nodes.
-    NATIVE = 2
+    LOOKUP = 2  # By reading a Python object directly, which is about as quick as in Python.
+    NATIVE = 3
 
 
 class Elements(Protocol):

@@ -22,6 +22,8 @@ _LARGE_ARRAY = 1 << 13
 _MOST_NODES = 1200  # In one kernel, outside loops.
 # Gains are counted in Python operations saved.
 _GAIN_WORTH_A_KERNEL = 6
+_GAIN_OF_A_NUMPY_CALL = 12  # Outside regions less, as the kernel must then unpack arrays and make new ones.
+_GAIN_OF_AN_ELEMENT = 2  # A load or a store.
 _COST_OF_A_LOOKUP = 2  # In a Python container: the key is boxed and the item unboxed.
 _LOOP_WEIGHT, _BRANCH_WEIGHT = 20, 0.5  # How often a region is taken to run.
 
@@ -74,21 +76,25 @@ class _Partitioner:
         levels = [self.support(inner) for inner in node.walk(handlers=False)]
         return Support.NONE not in levels and self._gain([node]) >= 0
 
-    def _gain(self, nodes: Iterable[Node]) -> float:
-        return sum(map(self._gain_of, nodes))
+    def _gain(self, nodes: Iterable[Node], is_nested: bool = False) -> float:
+        return sum(self._gain_of(node, is_nested) for node in nodes)
 
-    def _gain_of(self, node: Node) -> float:
+    def _gain_of(self, node: Node, is_nested: bool) -> float:
         """Roughly what a kernel saves. A call back into Python costs more than it would there."""
         values = [*node.operands, *node.results]
         if node.regions:
             weight = _LOOP_WEIGHT if isinstance(node.op, Loop) else _BRANCH_WEIGHT
-            return weight * (1 + sum(self._gain(region.nodes[:-1]) for region in node.regions))
+            return weight * (1 + sum(self._gain(region.nodes[:-1], True) for region in node.regions))
         if self.support(node) is Support.CALLBACK:
             return -_COST_OF_A_LOOKUP if node.results and Effect.PYTHON in node.effects else -1
+        if self.support(node) is Support.LOOKUP:
+            return 0
         if isinstance(node.op, Load | Store) or not _has_arrays(values):
-            return 1
+            return _GAIN_OF_AN_ELEMENT if _has_arrays(values) else 1
         if is_view(node) or isinstance(node.op, Extent | Fill | Iota):
             return 0.5
+        if is_nested:
+            return _GAIN_OF_A_NUMPY_CALL
         largest = max(sizes.estimate_of(sizes.product(shape_of(value.type))) for value in values)
         return _GAIN_WORTH_A_KERNEL if largest >= _LARGE_ARRAY else _GAIN_WORTH_A_KERNEL / 2
 

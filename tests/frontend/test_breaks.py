@@ -59,8 +59,8 @@ def requested(a):
 
 
 def too_large(a):
-    for _ in "x" * 200:
-        for _ in "y" * 200:
+    for _ in (0,) * 200:
+        for _ in (1,) * 200:
             pass
     return a + 1
 

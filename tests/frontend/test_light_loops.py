@@ -185,7 +185,7 @@ def test_a_loop_that_keeps_recompiling_is_left_to_cpython():
     def f(n):
         stack, pairs = [], []
         for i in range(n):
-            stack.append((i * 7 % 11, i))
+            stack.append([i * 7 % 11, i])
             while len(stack) > 2 and stack[-1][0] < stack[-2][0]:
                 pairs.append(stack.pop(-2))
         return stack, pairs

@@ -16,6 +16,8 @@ from sot.codegen.machine.llvm import I32, PTR, Emitter, Reg
 HEADER = object.__basicsize__  # A number's value, and an array's fields, come right after this.
 TYPE = HEADER - 8
 DATA, NDIM, SHAPE, STRIDES, BASE, DESCR, FLAGS = range(HEADER, HEADER + 56, 8)
+LENGTH = HEADER  # Of a list, a tuple or a string.
+LIST_ITEMS, TUPLE_ITEMS = HEADER + 8, tuple.__basicsize__  # A pointer to the items, and the items themselves.
 BYTE_ORDER = HEADER + 10  # In a dtype, whose first field is its scalar type.
 ALIGNED, WRITEABLE, WARNS_ON_WRITE = 0x100, 0x400, 1 << 31
 DIVIDE, OVERFLOW, UNDERFLOW, INVALID = 1, 2, 4, 8  # The bits of `PyUFunc_getfperr`.
@@ -43,6 +45,7 @@ def _check_layouts() -> None:
     array, swapped = np.zeros((3, 5))[::2], np.dtype(">f8")
     fields = [word_at(id(array) + offset) for offset in (TYPE, DATA, BASE, DESCR)]
     numbers = [1.5, np.float64(1.5), 1.5 + 0j, np.complex128(1.5)]
+    pair, text = (array, swapped), "three"
     sound = (
         ctypes.sizeof(ctypes.c_void_p) == 8
         and sys.byteorder == "little"
@@ -52,6 +55,9 @@ def _check_layouts() -> None:
         and ctypes.string_at(id(swapped) + BYTE_ORDER, 1) == b">"
         and ctypes.c_int.from_address(id(array) + NDIM).value == 2
         and ctypes.c_int.from_address(id(array) + FLAGS).value & 0xFFF == array.flags.num & 0xFFF
+        and [word_at(id(sized) + LENGTH) for sized in (numbers, pair, text)] == [4, 2, 5]
+        and word_at(id(pair) + TUPLE_ITEMS + 8) == id(swapped)
+        and word_at(word_at(id(numbers) + LIST_ITEMS) + 8) == id(numbers[1])
         and all(ctypes.c_double.from_address(id(number) + HEADER).value == 1.5 for number in numbers)
     )
     if not sound:

@@ -3,24 +3,30 @@
 from __future__ import annotations
 
 import operator
+from collections import deque
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from sot.codegen.machine import abi
-from sot.codegen.machine.llvm import I32, PTR, Reg, Variable
+from sot.codegen.machine.llvm import I32, I64, PTR, Reg, Variable
 from sot.codegen.routines import support
 from sot.codegen.values import boxing
 from sot.codegen.values.context import Context
+from sot.codegen.values.numbers import Number
 from sot.codegen.values.slots import define, fetch
 from sot.codegen.values.storage import Storage
 from sot.graph.ir import Effect, Node
 from sot.graph.types import Object, Scalar
-from sot.ops.calls import Pack
+from sot.ops.calls import Pack, code_point, unchanged
 
-_WORK = 200  # What a call counts for, in simple operations.
+_WORK, _DIRECT_WORK = 200, 10  # What a call counts for, in simple operations.
 _MAY_MISS = Effect.PYTHON | Effect.RAISES
+# These neither raise floating-point flags nor clear them, and keeping flags apart would cost more than they do.
+_QUIET = {
+    *map(id, (chr, len, dict.__getitem__, list.pop, set.add, set.discard, str.count)),
+    *map(id, (deque.append, deque.appendleft, deque.pop, deque.popleft)),
+}
 _PACKERS: dict[type, Callable[..., Any]] = {
-    tuple: lambda *items: items,
     list: lambda *items: list(items),
     set: lambda *items: set(items),
     dict: lambda *items: dict(zip(items[::2], items[1::2], strict=True)),
@@ -30,6 +36,8 @@ _PACKERS: dict[type, Callable[..., Any]] = {
 
 def call(b: Context, storage: Storage, node: Node, in_use: Sequence[Reg]) -> None:
     """`in_use` are the live objects, one of which may be what the same node gave in an earlier iteration."""
+    if is_direct(node):
+        return _read_directly(b, storage, node, in_use)
     support.hold_gil(b, b.frame)
     result = _list_operation(b, storage, node) or _vector_call(b, storage, node)
     with b.when(result.eq(support.null(b)), rarely=True):
@@ -41,6 +49,50 @@ def call(b: Context, storage: Storage, node: Node, in_use: Sequence[Reg]) -> Non
     b.charge(_WORK)
     if not node.results:
         return abi.call(b, "Py_DecRef", "void", result)
+    return _keep(b, storage, node, result, in_use)
+
+
+def is_direct(node: Node) -> bool:
+    """Whether a call only reads a list, a tuple or a string, which a kernel can do by itself."""
+    function, operands = getattr(node.op, "function", None), node.operands
+    if function is len:
+        return operands[0].type in (Object(list), Object(str))
+    if function is unchanged:
+        return True
+    is_getter = any(function is getter for getter in (list.__getitem__, tuple.__getitem__, code_point))
+    return is_getter and getattr(operands[1].type, "only", None) is int
+
+
+def _read_directly(b: Context, storage: Storage, node: Node, in_use: Sequence[Reg]) -> None:
+    function, container = getattr(node.op, "function", None), fetch(b, storage, node.operands[0])
+    support.hold_gil(b, b.frame)
+    b.charge(_DIRECT_WORK)
+    if function is len:
+        return define(b, node.result, Number.of(b, int, abi.field(b, container, abi.LENGTH, I64)))
+    if function is code_point:
+        code = abi.call(b, "PyUnicode_ReadChar", I32, container, _position(b, storage, node))
+        return define(b, node.result, Number.of(b, int, b.resize(code, I64)))
+    item = container
+    if function is not unchanged:
+        is_list = function is list.__getitem__
+        items = abi.field(b, container, abi.LIST_ITEMS) if is_list else b.offset(container, abi.TUPLE_ITEMS)
+        item = b.load(support.word(b, items, _position(b, storage, node)), PTR)
+    if isinstance(node.result.type, Scalar):
+        return define(b, node.result, boxing.unbox_scalar(b, item, node.result.classes))
+    return _keep(b, storage, node, support.new_reference(b, item), in_use)
+
+
+def _position(b: Context, storage: Storage, node: Node) -> Reg:
+    container, index = (fetch(b, storage, x) for x in node.operands)
+    length = abi.field(b, container, abi.LENGTH, I64)
+    position = b.select(index.only < 0, index.only + length, index.only)
+    if node.effects & Effect.RAISES:
+        b.fail_if(b.compare("uge", position, length))
+    return position
+
+
+def _keep(b: Context, storage: Storage, node: Node, result: Reg, in_use: Sequence[Reg]) -> None:
+    """Define a node's result, and take over the reference to it."""
     type_ = node.result.type
     slot = storage.free_slot(in_use if b.loop_depth and not isinstance(type_, Scalar) else [])
     abi.call(b, "Py_DecRef", "void", b.load(slot, PTR))
@@ -52,20 +104,24 @@ def call(b: Context, storage: Storage, node: Node, in_use: Sequence[Reg]) -> Non
 
 def _vector_call(b: Context, storage: Storage, node: Node) -> Reg:
     op: Any = node.op
-    function = _PACKERS[op.cls] if isinstance(op, Pack) else op.function
     arguments = [boxing.box(b, storage, x) for x in node.operands]
+    if op == Pack(tuple):
+        return support.new_tuple(b, boxing.vector(b, arguments), len(arguments))
+    function = _PACKERS[op.cls] if isinstance(op, Pack) else op.function
+    if id(function) in _QUIET and not node.effects & Effect.WARNS:
+        return support.call_quiet(
+            b, b.object(function), boxing.vector(b, arguments), len(arguments), 0, support.null(b)
+        )
     return boxing.call(b, function, arguments, getattr(op, "keywords", ()))
 
 
 def _list_operation(b: Context, storage: Storage, node: Node) -> Reg | None:
-    """Appending to a list and indexing one are common enough in hot loops to go straight to the C API."""
+    """Appending to a list and storing into one are common enough in hot loops to go straight to the C API."""
     if len(node.operands) < 2 or not isinstance(node.operands[0].type, Object):
         return None
     function, (items, other, *rest) = getattr(node.op, "function", None), node.operands
     if function is list.append:
         return support.append(b, fetch(b, storage, items), boxing.box(b, storage, other))
-    if function is operator.getitem and node.effects & Effect.PYTHON and getattr(other.type, "only", None) is int:
-        return abi.call(b, "PySequence_GetItem", PTR, fetch(b, storage, items), fetch(b, storage, other).only)
     if function is operator.setitem and node.effects == _MAY_MISS and getattr(other.type, "only", None) is int:
         target, index = fetch(b, storage, items), fetch(b, storage, other).only
         return _set_item(b, target, index, boxing.box(b, storage, *rest))

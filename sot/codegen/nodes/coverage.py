@@ -6,7 +6,7 @@ import numpy as np
 
 from sot.codegen.arithmetic import formulas, scalars
 from sot.codegen.machine import target
-from sot.codegen.nodes import fourier, products
+from sot.codegen.nodes import callbacks, fourier, products
 from sot.graph.control import If, Loop, Return, Yield
 from sot.graph.ir import Constant, Effect, Node, Unsupported, Value
 from sot.graph.types import Array, Scalar, shape_of
@@ -77,7 +77,7 @@ def _support_for_call(node: Node) -> Support:
         return Support.NONE
     if any(map(accesses.is_read_only, arrays)) or _errstate_modes(node):
         return Support.NONE
-    return Support.CALLBACK
+    return Support.LOOKUP if callbacks.is_direct(node) else Support.CALLBACK
 
 
 def _support_for_scalars(node: Node) -> Support:

@@ -136,14 +136,21 @@ def is_dtype(b: Emitter, actual: Reg, expected: Reg) -> Reg:
 
 @routine(PTR, PTR, PTR, PTR, I64, I64, PTR)
 def call_python(b: Emitter, frame: Reg, function: Reg, arguments: Reg, count: Reg, named: Reg, names: Reg) -> Reg:
-    """Takes over the references in `arguments`, any of which may be null. Keeps the callee's flags apart."""
+    """As `call_quiet`, but keeps the callee's flags apart."""
+    stash_flags(b, frame, -1)
+    result = call_quiet(b, function, arguments, count, named, names)
+    stash_flags(b, frame, 0)
+    return result
+
+
+@routine(PTR, PTR, PTR, I64, I64, PTR)
+def call_quiet(b: Emitter, function: Reg, arguments: Reg, count: Reg, named: Reg, names: Reg) -> Reg:
+    """Takes over the references in `arguments`, any of which may be null."""
     complete, result = Variable(b, I1, initial=True), Variable(b, PTR, initial=0)
     with b.loop(0, count) as at:
         complete.set(complete.get() & b.load(word(b, arguments, at), I64).ne(0))
     with b.when(complete.get()):
-        stash_flags(b, frame, -1)
         result.set(abi.call(b, "PyObject_Vectorcall", PTR, function, arguments, count - named, names))
-        stash_flags(b, frame, 0)
     release_objects(b, arguments, count)
     return result.get()
 

@@ -37,6 +37,7 @@ from sot.frontend.variables import (
     SetVariable,
     SliceVariable,
     Table,
+    TextVariable,
     TupleVariable,
     Variable,
 )
@@ -125,8 +126,10 @@ def _build_record(t: Trace, record: Record) -> Value:
         real = _pack(t, slice if isinstance(record, SliceVariable) else tuple, values)
         if record.cls not in (tuple, slice):
             real = emit(t, tuple.__new__, record.cls, real, effects=Effect.NONE)
+    elif isinstance(record, TextVariable):
+        real = emit(t, t.constant(record.fields[0]), *values[1:], effects=Effect.NONE, returns=Object(str))
     else:
-        real = emit(t, record.build, *values, effects=Effect.NONE, returns=Object(str) if record.cls is str else OBJECT)
+        real = emit(t, record.build, *values, effects=Effect.NONE)
     t.state.handles[record] = real
     return real
 

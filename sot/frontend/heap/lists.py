@@ -8,15 +8,17 @@ from typing import Any
 
 from sot.frontend.guards import Test
 from sot.frontend.heap.escape import changing, emit, force
-from sot.frontend.loader import LONGEST_TRACKED
-from sot.frontend.signals import Reveal, unsupported
+from sot.frontend.heap.placeholders import guarded_item, item_type
+from sot.frontend.loader import LONGEST_TRACKED, SMALL_EXTENT
+from sot.frontend.signals import Restart, Reveal, unsupported
 from sot.frontend.sources import Source, computed, item
 from sot.frontend.trace import Trace
 from sot.frontend.variables import ABSENT, Const, GraphVariable, Lazy, ListVariable, OpenList, Variable
 from sot.graph import sizes
-from sot.graph.ir import Effect, Undefined, Value
-from sot.graph.types import OBJECT, SCALAR_CLASSES, Object, Scalar, Type
-from sot.ops.scalars import classes_of
+from sot.graph.ir import Effect, Value
+from sot.graph.types import Scalar
+
+_LONGEST_TAIL = 4
 
 
 def new_list(t: Trace, items: Iterable[Variable]) -> ListVariable:
@@ -62,28 +64,26 @@ def scan_items(t: Trace, variable: Variable) -> None:
         contents.update(_scanned(t, variable.source))
 
 
+def open_if_data(t: Trace, variable: Variable) -> None:
+    """Before a loop over a real list that is too long to unroll well: leave it untracked if it holds plain data."""
+    source = variable.source
+    if isinstance(variable, ListVariable) and source and variable.original is None and variable not in t.state.heap:
+        real = t.examples[source]
+        # Strings that are all different are names, which are better as constants.
+        are_names = all(type(x) is str for x in real) and len(set(real)) > len(real) // 2
+        if SMALL_EXTENT < len(real) <= LONGEST_TRACKED and not are_names and not t.resumes_a_loop:
+            variable.original = found if (found := _scanned(t, source))["item"] is not ABSENT else None
+
+
 def _scanned(t: Trace, source: Source) -> OpenList:
     contents = _untracked(t, source)
     if t.examples[source]:
-        contents["item"] = guarded_item(t, computed(_item_classes, source))
+        contents["item"] = guarded_item(t, source)
     return contents
-
-
-def guarded_item(t: Trace, classes_in_container: Source) -> Variable:
-    """A placeholder for the items of a real container, if they are all scalars or all strings; or else ABSENT."""
-    classes = t.examples[classes_in_container]
-    if classes != {str} and not classes <= set(SCALAR_CLASSES):
-        return ABSENT
-    t.loader.guard(Test.EQUALS, classes_in_container, classes)
-    return GraphVariable(Undefined(Object(str))) if classes == {str} else _placeholder(classes)
 
 
 def _untracked(t: Trace, source: Source) -> OpenList:
     return OpenList(length=t.loader.load(computed(len, source)), item=ABSENT)
-
-
-def _item_classes(items: list[Any]) -> set[type]:
-    return set(map(type, items))
 
 
 def items(t: Trace, variable: ListVariable) -> list[Variable]:
@@ -102,34 +102,15 @@ def set_items(t: Trace, variable: ListVariable, contents: list[Variable], method
     t.state.new(variable, contents)
 
 
-def item_type(t: Trace, samples: Iterable[Variable]) -> Variable:
-    """A placeholder whose type covers all of `samples`, or ABSENT unless they are scalars."""
-    classes: list[type] = []
-    for sample in samples:
-        if (value := t.scalar(sample)) is None:
-            return ABSENT
-        classes += classes_of(value)
-    return _placeholder(classes)
-
-
-def type_of_item(t: Trace, item: Variable) -> Type:
-    """The type of what is read from a container with this placeholder."""
-    if sample := t.scalar(item):
-        return Scalar.of(*classes_of(sample)) if classes_of(sample) else OBJECT
-    return Object(str) if item.cls is str else OBJECT
-
-
-def _placeholder(classes: Iterable[type]) -> Variable:
-    return GraphVariable(Undefined(Scalar.of(*classes)))
-
-
 def open_list(t: Trace, variable: ListVariable, newcomers: Iterable[Variable] = ()) -> OpenList:
     """Stop tracking the items of a list, so that a loop can grow it or index it."""
     contents = list_contents(t, variable)
     if not isinstance(contents, OpenList):
         force(t, variable)
+        tail = {f"tail{back}": contents[-back] for back in range(1, min(t.lessons.tail, len(contents)) + 1)}
         contents = OpenList(length=Const(len(contents)), item=item_type(t, [*contents, *newcomers]))
         t.state.new(variable, contents)
+        contents |= tail if contents["item"] is ABSENT else {}
     return contents
 
 
@@ -150,7 +131,18 @@ def change_open_list(
         length = length_now(t, variable)
     else:
         length = t.compute(operator.add, contents["length"], growth) if growth else contents["length"]
-    t.state.new(variable, OpenList(length=length, item=item))
+    earlier = (contents.get(f"tail{back}") for back in range(1, t.lessons.tail))
+    tail = [*added, *filter(None, earlier)] if method is list.append and "tail1" in contents else []
+    t.state.new(variable, OpenList(length=length, item=item, **{f"tail{at}": x for at, x in enumerate(tail, 1)}))
+
+
+def recent_item(t: Trace, contents: OpenList, index: Variable) -> Variable | None:
+    """`states[-1]`, where each lap appends what it makes from that. Lists keep their last items once that is seen."""
+    back = -index.value if isinstance(index, Const) and contents["item"] is ABSENT else 0
+    if t.lessons.tail < back <= _LONGEST_TAIL:
+        t.lessons.tail = back
+        raise Restart
+    return contents.get(f"tail{back}")
 
 
 def length_now(t: Trace, real: Variable | Value) -> Variable:

@@ -24,7 +24,7 @@ from sot.frontend.variables import (
     DictVariable,
     Lazy,
     ObjectVariable,
-    OpenDict,
+    OpenTable,
     PartialVariable,
     SetVariable,
     Table,
@@ -72,7 +72,7 @@ def class_table(t: Trace, cls: type) -> ClassTable:
 
 def _tracked(t: Trace, table: Table) -> dict[Any, Variable]:
     contents = t.state.heap.get(table, {})
-    if isinstance(contents, OpenDict):
+    if isinstance(contents, OpenTable):
         raise Reveal("the entries of a dict whose keys come from data")
     return contents
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import bisect
+import collections
 import itertools
 import math
 import operator
@@ -24,6 +26,11 @@ def list_from(items: Iterable[Any]) -> list[Any]:
 
 def tuple_from(items: Iterable[Any]) -> tuple[Any, ...]:
     return tuple(list_from(items))
+
+
+def items_of_row(row: Any, places: tuple[int, ...]) -> tuple[Any, ...]:
+    """For a row that probably has so many items."""
+    return tuple([row[at] for at in places]) if len(row) == len(places) else tuple(row)
 
 
 def join(separator: str, parts: Iterable[str]) -> str:
@@ -50,18 +57,6 @@ def set_slice(items: list[Any], key: slice, values: Any) -> None:
         items[key] = list(values)
 
 
-def pop_at(items: list[Any], at: int) -> Any:
-    if not -sys.maxsize - 1 <= at <= sys.maxsize:
-        raise OverflowError("Python int too large to convert to C ssize_t")
-    if len(items) == 0:
-        raise IndexError("pop from empty list")
-    if not -len(items) <= at < len(items):
-        raise IndexError("pop index out of range")
-    item = items[at]
-    del items[at]
-    return item
-
-
 def is_same_object(a: Any, b: Any) -> bool:
     return a is b
 
@@ -78,6 +73,12 @@ def position_of(items: Any, wanted: Any) -> int:
         if is_same_object(item, wanted) or item == wanted:
             return at
     return -1
+
+
+def position_in_text(codes: tuple[int, ...], wanted: int) -> int:
+    if (at := position_of(codes, wanted)) < 0:
+        raise ValueError("substring not found")
+    return at
 
 
 def scan_for(items: Any, wanted: Any) -> bool:
@@ -158,6 +159,45 @@ def scanned_item(items: tuple[Any, ...], at: int, message: str) -> Any:
     raise IndexError(message)
 
 
+def deque_from(items: Iterable[Any], maxlen: int | None) -> Any:
+    return collections.deque(list(items), maxlen)
+
+
+def on_list(function: Any, items: Iterable[Any]) -> Any:
+    return function(list(items))
+
+
+def _bisect(builtin: Any, items: Any, x: Any, low: int, high: int | None) -> int:
+    if not (type(items) in (list, tuple, np.ndarray) and type(low) is int and (high is None or type(high) is int)):
+        return natively(builtin, items, x, low, high)
+    if low < 0 or low > sys.maxsize or (high is not None and abs(high) > sys.maxsize):
+        return natively(builtin, items, x, low, high)
+    if high is None or high == -1:  # CPython takes -1 for None.
+        high = len(items)
+    while low < high:
+        middle = (low + high) // 2
+        if not x < items[middle] if builtin is bisect.bisect_right else items[middle] < x:
+            low = middle + 1
+        else:
+            high = middle
+    return low
+
+
+@polyfill(bisect.bisect_left)
+def bisect_left(a: Any, x: Any, lo: int = 0, hi: int | None = None) -> int:
+    return _bisect(bisect.bisect_left, a, x, lo, hi)
+
+
+@polyfill(bisect.bisect_right)
+def bisect_right(a: Any, x: Any, lo: int = 0, hi: int | None = None) -> int:
+    return _bisect(bisect.bisect_right, a, x, lo, hi)
+
+
+@polyfill(bisect.insort_right)
+def insort(a: Any, x: Any) -> None:
+    a.insert(bisect.bisect_right(a, x), x)
+
+
 # Ranges
 
 
@@ -205,13 +245,21 @@ def index_grid(*shape: Any) -> Any:
 
 def scan_table(keys: tuple[Any, ...], values: tuple[Any, ...], wanted: Any, default: Any) -> Any:
     for key, value in zip(keys, values):
-        if isinstance(key, (int, float, np.number)) and wanted == key:
+        if isinstance(key, str if type(wanted) is str else (int, float, np.number)) and wanted == key:
             return value
     return default
 
 
 def item_or_default(table: dict[Any, Any], key: Any, default: Any) -> Any:
-    return table[key] if key in table else default  # noqa: SIM401 (This stands for `dict.get`.)
+    return dict.__getitem__(table, key) if key in table else default
+
+
+def item_or_new(table: dict[Any, Any], key: Any, factory: Any) -> Any:
+    if key not in table:
+        if factory is None:
+            raise KeyError(key)
+        table[key] = factory()
+    return dict.__getitem__(table, key)
 
 
 def item_or_error(table: dict[Any, Any], key: Any) -> Any:

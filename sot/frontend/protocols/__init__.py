@@ -1,6 +1,6 @@
 """Models of CPython's object protocol and of its builtins. Importing this package registers them."""
 
-from sot.frontend.protocols import open_dicts  # isort: skip (Its models go before the others.)
+from sot.frontend.protocols import characters, open_tables  # isort: skip (Their models go before the others.)
 from sot.frontend.protocols import (
     attributes,
     classes,
@@ -11,6 +11,7 @@ from sot.frontend.protocols import (
     numeric,
     operators,
     patterns,
+    queues,
     ranges,
     sequences,
     shaping,
@@ -19,15 +20,17 @@ from sot.frontend.protocols import (
 
 __all__ = [
     "attributes",
+    "characters",
     "classes",
     "dicts",
     "identity",
     "iteration",
     "language",
     "numeric",
-    "open_dicts",
+    "open_tables",
     "operators",
     "patterns",
+    "queues",
     "ranges",
     "sequences",
     "shaping",

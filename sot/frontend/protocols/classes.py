@@ -31,6 +31,7 @@ from sot.frontend.variables import (
     NONE,
     CellVariable,
     Const,
+    CursorVariable,
     GeneratorVariable,
     GetterVariable,
     GraphVariable,
@@ -130,6 +131,9 @@ def _type(t: Trace, value: Variable, /) -> Const:
     generator = t.look_as(value, GeneratorVariable)
     if generator and generator.is_polyfill:
         raise heap.make_natively(t, generator)
+    cursor = t.look_as(value, CursorVariable)
+    if cursor and (items := t.look(heap.fields(t, cursor)["items"])).cls is str and not isinstance(items, Const):
+        raise heap.make_natively(t, cursor)  # Its class depends on whether the text is ASCII.
     return Const(t.class_of(value))
 
 

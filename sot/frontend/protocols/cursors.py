@@ -9,7 +9,7 @@ import numpy as np
 
 from sot.frontend import heap, sources
 from sot.frontend.polyfills import iterators
-from sot.frontend.protocols import ranges, sequences
+from sot.frontend.protocols import characters, ranges, sequences
 from sot.frontend.protocols.numeric import result_of, stage
 from sot.frontend.protocols.registry import (
     FINISHED,
@@ -51,6 +51,8 @@ def length_of(t: Trace, items: Variable) -> Variable | None:
             return sequences.length_of(t, items)
         case DictVariable() | DictView():
             return Const(len(entries_behind(t, items)))
+    if characters.is_long_text(t, items):
+        return characters.length_of(t, items)
     if array := t.array(items):
         return result_of(t, Symbolic(stage(t), array).shape[0]) if array.array.ndim else None
     found = known_items(t, items)
@@ -59,11 +61,13 @@ def length_of(t: Trace, items: Variable) -> Variable | None:
 
 def new_cursor(t: Trace, items: Variable, backwards: bool = False) -> Variable | None:
     items = t.look(items)
+    heap.open_if_data(t, items)
     length = length_of(t, items)
     if length is None or (backwards and items.cls in (set, frozenset)):
         return None
     heap.scan_items(t, items)
-    is_counted = isinstance(items, RangeVariable | GridVariable | GraphVariable) or heap.open_contents(t, items)
+    is_counted = isinstance(items, RangeVariable | GridVariable | GraphVariable) or bool(heap.open_contents(t, items))
+    is_counted |= characters.is_long_text(t, items)
     flags = {"backwards": Const(backwards), "spent": Const(False), "unrolled": Const(not is_counted)}
     cls = items.cls if isinstance(items, GridVariable) else type((reversed if backwards else iter)(_sample(t, items)))
     return new_iterator(t, CursorVariable(cls), items=items, position=Const(0), length=length, **flags)
@@ -145,6 +149,8 @@ def _item(t: Trace, items: Variable, index: Variable) -> Variable:
     if array := t.array(items):
         g = stage(t)
         return result_of(t, g.call(operator.getitem, Symbolic(g, array), g.wrap(t.number(index))))
+    if characters.is_long_text(t, items):
+        return characters.character_at(t, items, index)
     if contents := heap.open_contents(t, items):
         return sequences.open_item(t, items, contents, index)
     if isinstance(items, DictVariable | DictView) and isinstance(index, Const):  # Only this item is made.

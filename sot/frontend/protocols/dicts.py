@@ -1,4 +1,4 @@
-"""Dicts and sets. Their keys are constants, though one that is looked up may not be. See also `open_dicts`."""
+"""Dicts and sets. Their keys are constants, though one that is looked up may not be. See also `open_tables`."""
 
 from __future__ import annotations
 

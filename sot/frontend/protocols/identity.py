@@ -16,7 +16,7 @@ from sot.frontend.protocols.registry import Outcome, find_in_class, models
 from sot.frontend.signals import unsupported
 from sot.frontend.sources import Fixed, Source
 from sot.frontend.trace import Trace
-from sot.frontend.variables import Const, GraphVariable, Variable
+from sot.frontend.variables import Const, GraphVariable, TupleVariable, Variable
 from sot.graph.ir import Effect, Value
 from sot.graph.types import BOOL, PYTHON_NUMBERS, Array, NoneType, Object, Scalar
 from sot.ops.scalars import Same
@@ -44,6 +44,9 @@ def same(t: Trace, a: Variable, b: Variable, /) -> Variable:
     if isinstance(a, Const) and isinstance(b, Const):
         return Const(a.value is b.value)
     first, second = _source(a), _source(b)
+    are_real_tuples = all(isinstance(x, TupleVariable) and heap.is_real(t, x) for x in (a, b))
+    if are_real_tuples and a is not b and None in (first, second):  # One may have been read from a container.
+        return _ask_at_run_time(t, a, b)
     if a is b or a.cls is not b.cls or first is None or second is None:
         return Const(a is b)
     answer = t.examples[first] is t.examples[second]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import builtins
 import dataclasses
 import functools
+import inspect
 import sys
 import types
 import typing
@@ -15,7 +16,7 @@ import numpy as np
 from sot.frontend import heap, intrinsics
 from sot.frontend.guards import Test
 from sot.frontend.loader import constant
-from sot.frontend.polyfills import objects
+from sot.frontend.polyfills import containers, objects
 from sot.frontend.protocols.registry import (
     Outcome,
     find_in_class,
@@ -142,6 +143,14 @@ def _is_iterable(t: Trace, value: Variable) -> Variable:
 
 @models(intrinsics.as_arguments)
 def _as_arguments(t: Trace, value: Variable) -> Outcome:
+    if (row := t.array(value)) and row.array.ndim and not isinstance(row.array.shape[0], int):
+        # The length that the callee needs is the one that it will have.
+        callee = next(
+            (x for x in map(t.look, t.state.frames[-1].stack[-4:-1][::-1]) if x.cls is types.FunctionType), None
+        )
+        code = isinstance(callee, FunctionVariable) and t.constant(heap.lookup(t, callee, "__code__") or NONE)
+        if code and code.co_argcount and not code.co_flags & inspect.CO_VARARGS:
+            return t.call(containers.items_of_row, value, tuple(range(code.co_argcount)))
     return value if t.look(value).cls is tuple else None
 
 

@@ -22,6 +22,7 @@ from sot.frontend.signals import TailCall, Thrown, unsupported
 from sot.frontend.sources import Attribute, Fixed
 from sot.frontend.trace import Trace
 from sot.frontend.variables import (
+    ABSENT,
     NONE,
     Const,
     DictVariable,
@@ -48,6 +49,7 @@ Body = TypeVar("Body", bound=Callable[..., Any])
 Outcome: TypeAlias = Variable | TailCall | None
 FINISHED = Const(DONE)
 _MOST_SCANNED = 64
+MOST_BRANCHES = 16  # To pick one of several variables that no single one can stand for.
 _VALUE_CLASSES = (
     *(np.dtype, np.finfo, np.iinfo, np.generic, range),
     *(re.Match, re.Pattern, re.RegexFlag, types.NotImplementedType, types.UnionType),
@@ -118,6 +120,15 @@ def is_value(t: Trace, variable: Variable, known: bool = False) -> bool:
     return False
 
 
+def comes_from_data(t: Trace, variable: Variable) -> bool:
+    """Whether a scalar or a string is better left to run time than fixed by a guard."""
+    if isinstance(variable := t.look(variable), TextVariable):
+        return not is_value(t, variable, known=True) or any(comes_from_data(t, x) for x in variable.fields[1:])
+    if not isinstance(variable, GraphVariable) or t.wants_unrolling(variable):
+        return False
+    return t.resumes_a_loop or not isinstance(t.fix(variable.value), Constant)
+
+
 def lift(t: Trace, value: Any) -> Variable:
     """A Variable for what a folded call returned."""
     if type(value) is list:
@@ -179,11 +190,32 @@ def entries_behind(t: Trace, variable: DictVariable | DictView) -> dict[Any, Var
 
 def needs_scan(t: Trace, table: Table, key: Variable) -> bool:
     """Whether a key that is known only at run time is best compared with each of a table's."""
+    if t.look(key).cls is str and comes_from_data(t, key):
+        return isinstance(table, DictVariable) and _is_scanned_for_text(t, table, key)
     scalar = t.scalar(key)
     if not scalar or isinstance(t.fix(scalar), Constant):
         return False
     found = heap.entries(t, table)
     return len(found) <= _MOST_SCANNED and (all(map(t.scalar, found.values())) or not t.wants_unrolling(t.look(key)))
+
+
+def _is_scanned_for_text(t: Trace, table: DictVariable, key: Variable) -> bool:
+    """Characters compare natively. For other strings it pays if an open dict would give objects of unknown class."""
+    most = _MOST_SCANNED if code_of(t, key) else MOST_BRANCHES
+    if table.source and len(t.examples[table.source]) > most:
+        return False
+    found = heap.entries(t, table)
+    if not 0 < len(found) <= most or not all(type(each) is str for each in found):
+        return False
+    if code_of(t, key) and all(len(each) == 1 for each in found) and all(map(t.scalar, found.values())):
+        return table.source is not None  # One that is made here is probably still growing.
+    return len(found) <= MOST_BRANCHES and heap.item_type(t, found.values()) is ABSENT
+
+
+def code_of(t: Trace, text: Variable) -> Variable | None:
+    """The code point of a character that comes from data."""
+    found = t.look_as(text, TextVariable)
+    return found.fields[1] if found and t.constant(found.fields[0]) is chr else None
 
 
 def view_item(t: Trace, variable: DictVariable | DictView, key: Any, value: Variable) -> Variable:
@@ -207,7 +239,7 @@ def is_walked(t: Trace, variable: Variable) -> bool:
         return array.array.ndim > 0
     if isinstance(variable, IteratorVariable):
         return variable not in t.state.handles
-    if isinstance(variable, RangeVariable | ListVariable) or known_items(t, variable) is not None:
+    if isinstance(variable, RangeVariable | ListVariable) or cls is str or known_items(t, variable) is not None:
         return True
     return bool(user_method(t, variable, "__iter__" if hasattr(cls, "__iter__") else "__getitem__"))
 

@@ -12,6 +12,7 @@ from sot.frontend import heap, intrinsics
 from sot.frontend.loader import constant
 from sot.frontend.polyfills import containers
 from sot.frontend.protocols.registry import (
+    MOST_BRANCHES,
     Outcome,
     as_index,
     fold,
@@ -45,7 +46,6 @@ from sot.ops.spelling import COMPARISONS
 _EMPTY, _LAST = TupleVariable(()), Const(-1)
 _MOST_REPEATED = 1024
 _MOST_TRACKED_WHEN_REPEATED = 32
-_MOST_SCANNED = 16
 _TABLE_CLASSES = (int, float, bool, np.float64, np.int64)  # These survive a trip through an array.
 _READS_A_LIST = Effect.PYTHON | Effect.RAISES
 
@@ -181,9 +181,11 @@ def getitem(t: Trace, items: Variable, key: Variable, /) -> Outcome:
         return None
     index = as_index(t, key)
     if contents := heap.open_contents(t, items):
-        return open_item(t, items, contents, index) if index else _open_slice(t, items, contents, key)
+        if not index:
+            return _open_slice(t, items, contents, key)
+        return heap.recent_item(t, contents, index) or open_item(t, items, contents, index)
     found = _all_items(t, items)
-    if index and _changes_each_lap(t, index) and len(found) > _MOST_SCANNED and not t.scalar(found[0]):
+    if index and _changes_each_lap(t, index) and len(found) > MOST_BRANCHES and not t.scalar(found[0]):
         return open_item(t, items, OpenList(item=ABSENT), index)
     static = _static_index(t, key)
     if index and static is None:
@@ -196,8 +198,8 @@ def getitem(t: Trace, items: Variable, key: Variable, /) -> Outcome:
 
 
 def open_item(t: Trace, items: Variable, contents: OpenList, index: Variable) -> Variable:
-    type_ = heap.type_of_item(t, contents["item"])
-    return GraphVariable(heap.emit(t, operator.getitem, items, index, returns=type_, effects=_READS_A_LIST))
+    getter = list.__getitem__ if _kind(t, items) is list else tuple.__getitem__
+    return heap.read_item(t, contents["item"], getter, items, index, effects=_READS_A_LIST)
 
 
 def _open_slice(t: Trace, items: Variable, contents: OpenList, key: Variable) -> Variable:
@@ -207,11 +209,14 @@ def _open_slice(t: Trace, items: Variable, contents: OpenList, key: Variable) ->
 
 def _lookup(t: Trace, items: Variable, found: list[Variable], index: Variable) -> Outcome:
     """An item at a position that is known only at run time."""
-    if not all(map(t.scalar, found)) and (t.wants_unrolling(index) or len(found) > _MOST_SCANNED):
+    if not all(map(t.scalar, found)) and t.wants_unrolling(index):
         raise t.not_constant(t.number(index))
     is_table = _fits_an_array(t, found)
-    if not is_table and len(found) > _MOST_SCANNED and _kind(t, items) is list:
-        return open_item(t, items, OpenList(item=heap.item_type(t, found)), index)
+    are_texts = all(t.look(x).cls is str for x in found)  # No variable can stand for one of several constant ones.
+    if not is_table and (len(found) > MOST_BRANCHES or (found and are_texts)):
+        if (item := heap.item_type(t, found)) is ABSENT:
+            raise t.not_constant(t.number(index))
+        return open_item(t, items, OpenList(item=item), index)
     polyfill = containers.table_item if is_table else containers.scanned_item
     name = "list" if _kind(t, items) is list else "tuple"
     return t.call(polyfill, TupleVariable(found), index, f"{name} index out of range")
@@ -318,8 +323,10 @@ def _pop(t: Trace, variable: Variable, key: Variable = _LAST, /) -> Outcome:
     if not items or not (index := as_index(t, key)):
         return None
     if _must_be_open(t, items, index):
-        heap.open_list(t, items)
-        return t.call(containers.pop_at, items, index)
+        contents = heap.open_list(t, items)
+        taken = heap.take_item(t, contents["item"], list.pop, heap.changing(t, items), index)
+        t.state.new(items, OpenList(length=t.compute(operator.sub, contents["length"], 1), item=contents["item"]))
+        return taken
     return _edit_at(t, list.pop, items, index)
 
 

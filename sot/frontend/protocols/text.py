@@ -8,9 +8,26 @@ from typing import Any
 
 from sot.frontend import heap, intrinsics
 from sot.frontend.polyfills import containers, objects
-from sot.frontend.protocols.registry import Outcome, find_in_class, fold_values, is_value, known_items, models
+from sot.frontend.protocols import characters
+from sot.frontend.protocols.registry import (
+    Outcome,
+    comes_from_data,
+    find_in_class,
+    fold_values,
+    is_value,
+    known_items,
+    models,
+)
 from sot.frontend.trace import Trace
-from sot.frontend.variables import Const, GraphVariable, ObjectVariable, TextVariable, TupleVariable, Variable
+from sot.frontend.variables import (
+    Const,
+    GraphVariable,
+    ObjectVariable,
+    SliceVariable,
+    TextVariable,
+    TupleVariable,
+    Variable,
+)
 from sot.graph.ir import Effect
 from sot.graph.types import BOOL, Object, Scalar, Type
 from sot.ops.scalars import sample
@@ -85,17 +102,37 @@ def _operator(t: Trace, function: Any, a: Variable, b: Variable, /) -> Outcome:
     return _text(t, operator.add if function is operator.iadd else function, a, b) if is_text else None
 
 
-def _on_strings(t: Trace, function: Any, returns: Type, *texts: Variable) -> Outcome:
-    """A call that cannot fail, on strings of which some are known only at run time."""
+def _on_strings(t: Trace, function: Any, returns: Type, *texts: Variable, effects: Effect = Effect.PYTHON) -> Outcome:
+    """A call on strings of which some are known only at run time."""
     found = [t.look(text) for text in texts]
-    if not all(text.cls is str for text in found) or not any(isinstance(text, GraphVariable) for text in found):
+    if not all(text.cls is str for text in found) or not any(comes_from_data(t, text) for text in found):
         return None
-    return GraphVariable(heap.emit(t, function, *found, returns=returns))
+    return GraphVariable(heap.emit(t, function, *found, returns=returns, effects=effects))
 
 
 @models(*COMPARISONS, operator.contains, str.startswith, str.endswith, family=True)
 def _test_of_strings(t: Trace, function: Any, a: Variable, b: Variable, /) -> Outcome:
     return _on_strings(t, function, BOOL, a, b)
+
+
+@models(str.isupper, str.islower, str.isdigit, str.isalpha, str.isalnum, str.isspace, family=True)
+def _test_of_string(t: Trace, method: Any, text: Variable, /) -> Outcome:
+    return _on_strings(t, method, BOOL, text)
+
+
+@models(str.count, str.find, str.rfind, str.index, str.rindex, family=True)
+def _search(t: Trace, method: Any, text: Variable, part: Variable, /) -> Outcome:
+    return _on_strings(t, method, Scalar.of(int), text, part, effects=Effect.PYTHON | Effect.RAISES)
+
+
+@models(operator.getitem)
+def _substring(t: Trace, text: Variable, key: Variable, /) -> Outcome:
+    bounds = t.look_as(key, SliceVariable)
+    if t.look(text).cls is not str or not bounds or not all(t.scalar(bound) for bound in bounds.fields):
+        return None
+    if not any(comes_from_data(t, x) for x in (text, *bounds.fields)):
+        return None
+    return GraphVariable(heap.emit(t, operator.getitem, text, key, returns=Object(str), effects=_FORMATS))
 
 
 @models(str.lower, str.upper, str.strip, str.lstrip, str.rstrip, family=True)
@@ -105,7 +142,7 @@ def _tidied(t: Trace, method: Any, text: Variable, /) -> Outcome:
 
 @models(len)
 def _length(t: Trace, text: Variable, /) -> Outcome:
-    return heap.length_now(t, text) if t.look_as(text, GraphVariable) and t.look(text).cls is str else None
+    return characters.length_of(t, text) if t.look(text).cls is str and comes_from_data(t, text) else None
 
 
 @models(str.join)

@@ -26,13 +26,13 @@ class ListVariable(Mutable):
 class OpenList(dict[str, Variable]):
     """The contents of a real list whose items are not tracked: its "length", and an "item".
 
-    That is a placeholder whose type covers every item, or ABSENT unless all are scalars, or all strings.
-    It has neither entry once the list is in an open dict, through which it may change unseen.
+    That is a placeholder for every item. Where it is ABSENT, "tail1" may be the last item, "tail2" the one before, and
+    so on. It has no entry once the list is in an open dict, through which it may change unseen.
     """
 
 
-class OpenDict(dict[str, Variable]):
-    """The contents of a real dict whose keys are not tracked: only an "item" that covers its values."""
+class OpenTable(dict[str, Variable]):
+    """The contents of a real dict, set or deque whose keys are not tracked: only an "item" that covers its values."""
 
 
 class StoredList(GraphVariable):
@@ -54,6 +54,10 @@ class DictVariable(Table):
 class SetVariable(Table):
     cls = set
     has_only_grown = True  # By single items. A set's order depends on its history, and only that one is replayed.
+
+
+class Collection(Mutable):
+    """A `deque`, a `defaultdict` or a `Counter`. It is always real, and open."""
 
 
 class CellVariable(Table):

@@ -31,12 +31,16 @@ class RangeVariable(Record):
         return range(start, stop, step)
 
 
+class Grid(tuple[range, ...]):
+    """The ranges of a grid, in a class that tells the next segment not to walk them one by one."""
+
+
 class GridVariable(Record):
     """The items of `np.ndindex`, or of `itertools.product` over ranges."""
 
     @staticmethod
-    def build(*ranges: range) -> tuple[range, ...]:
-        return ranges
+    def build(*ranges: range) -> Grid:
+        return Grid(ranges)
 
 
 class MethodVariable(Record):

@@ -1,0 +1,255 @@
+"""Loops over long strings, lists of tuples, queues and heaps."""
+
+import bisect
+import collections
+import heapq
+import itertools
+
+import numpy as np
+import pytest
+
+import sot
+from tests.frontend.support import observe, segments
+
+RNG = np.random.default_rng(0)
+X = RNG.random(300)
+TEXTS = ["".join(RNG.choice(list(letters), n)) for letters, n in [("ACGT", 90), ("ACGT", 70), ("ACGTé🧬", 5000)]]
+EDGES = [(int(a), int(b), float(w)) for a, b, w in zip(*RNG.integers(0, 9, (2, 300)), X, strict=True)]
+WEIGHTS = {"A": 1.0, "C": 2, "G": 3.0, "T": 4.0}
+PAIRS = {"A": (1.0, 2), "C": (0.5, 3), "G": (2.0, 1), "T": (4.0, 0)}
+ROWS = {letter: np.full(3, at) for at, letter in enumerate("ACGT")}
+Point = collections.namedtuple("Point", "x y")
+
+
+def check(function, backend, *calls, whole=True):
+    traced = sot.trace(function, backend=backend, fullgraph=whole)
+    for args in calls * 2:
+        assert observe(traced, args) == observe(function, args)
+    return traced
+
+
+def matches(text):
+    return sum(a == b for a, b in zip(text, text[1:], strict=False)), sum(c in "GC" for c in text)
+
+
+def weighed(text):
+    return [WEIGHTS[c] for c in text]
+
+
+def from_pairs(text):
+    total = 0.0
+    for c in text:
+        scale, power = PAIRS[c]
+        total += scale * power
+    return total
+
+
+def from_rows(text):
+    total = np.zeros(3)
+    for c in reversed(text):
+        total += ROWS[c]
+    return total
+
+
+def indexed(text):
+    out = []
+    for at in range(-5, len(text) + 1):
+        out.append(
+            (ord(text[at]), text[at].lower(), text[at] < "D", "ACG".find(text[at]), text[at : at + 3].count("A"))
+        )
+    return out
+
+
+def numbered(text):
+    return ["ACGT".index(c) for c in text]
+
+
+def tallied(text):
+    counts = collections.Counter()
+    places = collections.defaultdict(list)
+    for at, c in enumerate(text):
+        counts[c] += 1
+        places[c].append(at)
+    return counts, places, counts["absent"]
+
+
+@pytest.mark.parametrize("function", [matches, weighed, from_pairs, from_rows, indexed, numbered, tallied])
+def test_a_loop_over_a_string_serves_any_string(function, backend):
+    assert len(segments(check(function, backend, *[(text,) for text in TEXTS]))) <= 3
+
+
+@pytest.mark.parametrize("function", [weighed, from_pairs, from_rows])
+def test_a_list_of_labels_is_not_unrolled(function, backend):
+    assert len(segments(check(function, backend, (list(TEXTS[0]),), (list(TEXTS[1]),), (list(TEXTS[2]),)))) <= 3
+
+
+def test_a_string_survives_a_break_half_read(backend):
+    def f(text):
+        letters = iter(text)
+        for at, c in enumerate(letters):
+            if at == 40:
+                print(c, type(letters))
+                break
+        return letters
+
+    check(f, backend, *[(text,) for text in TEXTS], whole=False)
+
+
+def assembled(edges):
+    matrix = np.zeros((9, 9))
+    for a, b, weight in edges:
+        matrix[a, b] += weight
+    return matrix
+
+
+def test_the_tuples_in_a_list_are_guarded_on_their_classes(backend):
+    odd = [[*EDGES, (1, 2, 3)], [*EDGES, (1, 2)], [*EDGES, (1, 2**70, 1.0)], [*EDGES, [1, 2, 1.0]]]
+    assert len(segments(check(assembled, backend, (EDGES,), (EDGES[::-1],), (EDGES[9:],)))) == 1
+    check(assembled, backend, (EDGES,), *[(edges,) for edges in odd], whole=False)
+
+
+def test_a_tuple_that_is_read_keeps_its_identity(backend):
+    def f(edges):
+        heavy = []
+        for edge in edges:
+            if edge[2] > 0.5:
+                heavy.append(edge)
+        return heavy[0] is edges[0], heavy
+
+    edges = [(0, 0, 1.0), *EDGES]
+    is_same, heavy = sot.trace(f, backend=backend)(edges)
+    assert is_same and all(any(edge is other for other in edges) for edge in heavy)
+
+
+def test_items_of_another_kind_may_join_a_list_midway(backend):
+    def f(x):
+        found = []
+        for at, value in enumerate(x):
+            found.append(Point(at, value) if at < 200 else (at, None) if at < 250 else value)
+        return [type(item).__name__ for item in found], found
+
+    check(f, backend, (X,), whole=False)
+
+
+def flooded(x):
+    grid, stack, count = x[:289].reshape(17, 17) < 0.7, [(8, 8)], 0
+    while stack:
+        row, column = stack.pop()
+        count += 1
+        for down, across in ((0, 1), (1, 0), (0, -1), (-1, 0)):
+            if 0 <= row + down < 17 and 0 <= column + across < 17 and grid[row + down, column + across]:
+                grid[row + down, column + across] = False
+                stack.append((row + down, column + across))
+    return count, grid
+
+
+def scheduled(x):
+    events, order = [(0.0, -1)], []
+    for at, delay in enumerate(x):
+        now, who = heapq.heappop(events)
+        order.append(who)
+        heapq.heappush(events, (now + delay, at))
+        heapq.heappush(events, (now + 1, at))
+    return order, events
+
+
+def served(x):
+    free = [0.0, 3, 1.0]
+    heapq.heapify(free)
+    return [heapq.heapreplace(free, free[0] + time) + heapq.heappushpop(free, time) for time in x], free
+
+
+def drained(x):
+    heap, queue, total = list(range(40)), collections.deque([2**70, 1]), 0
+    for _ in x:
+        queue.append(heapq.heappop(heap))
+        total += queue.popleft()
+        print(total)
+
+
+def averaged(x):
+    window, out = collections.deque(maxlen=5), []
+    for value in x:
+        window.appendleft(value)
+        out.append(sum(window) / len(window) + window[-1])
+    return out, window
+
+
+def searched(x):
+    levels, places = [0.5], []
+    for value in x:
+        places.append((bisect.bisect_left(levels, value), bisect.bisect(x, value, 3, 20)))
+        bisect.insort(levels, value)
+    return places, levels
+
+
+def first_visits(x):
+    seen, firsts = {3}, []
+    for at, value in enumerate(x):
+        if (key := int(value * 20)) not in seen:
+            seen.add(key)
+            firsts.append(at)
+        seen.discard(at)
+    return firsts, seen
+
+
+def stepped(x):
+    states = [np.zeros(3), np.ones(3)]
+    for value in x:
+        states.append(states[-1] * value - states[-2])
+    return states
+
+
+def spread(x):
+    def peak(left, middle, right):
+        return (left - right) / (middle + 1)
+
+    return [peak(*x[at : at + 3]) for at in range(len(x) - 2)]
+
+
+@pytest.mark.parametrize("function", [flooded, scheduled, served, averaged, searched, first_visits, stepped, spread])
+def test_the_loop_is_one_region(function, backend):
+    assert len(segments(check(function, backend, (X,), (X[::-1].copy(),)))) == 1
+
+
+def test_nothing_is_taken_twice_when_an_int_is_huge_or_a_heap_runs_out(backend):
+    def quietly(x):
+        queue, total = collections.deque([2**70, 1, 2**80]), 0
+        for at in range(len(x)):
+            queue.append(at)
+            total += queue.popleft() * x[at]
+        return total, queue
+
+    check(quietly, backend, (X,))
+    check(drained, backend, (X,), whole=False)
+
+
+def test_a_row_of_another_length_is_refused_by_the_callee(backend):
+    def f(x):
+        return [(lambda a, b, c=0: a + b + c)(*x[at : at + 3]) for at in range(len(x))]
+
+    check(f, backend, (X,), whole=False)
+
+
+def test_collections_that_are_passed_in_are_changed_in_order(backend):
+    def f(queue, again, sums, x):
+        for at, value in enumerate(x):
+            queue.append(value)
+            sums[at % 7] += again.popleft()
+        return sums[99]
+
+    queue = collections.deque([1, 2])
+    calls = [(queue, other, collections.defaultdict(float), X) for other in (queue, collections.deque(range(400)))]
+    check(f, backend, *calls, (queue, queue, collections.defaultdict(None), X), whole=False)
+
+
+@pytest.mark.parametrize("grid", [np.ndindex, lambda *shape: itertools.product(*map(range, shape))])
+def test_a_grid_goes_on_after_a_break(grid, backend):
+    def f(a):
+        for row, column in grid(*a.shape):
+            a[row, column] += row
+            sot.graph_break()
+            a[row, column] *= column
+        return a
+
+    check(f, backend, (np.ones((40, 3)),), (np.ones((2, 2)),), whole=False)
