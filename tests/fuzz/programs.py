@@ -238,7 +238,8 @@ class _Statements(Expressions):
         picked = f"{self.term(shape, 1, kind)}[{mask}]"
         value = self.pick(picked, self.term((), 0, kind), f"1 / {picked}" if kind == "f" else picked)
         use = f"{target}[{mask}] {self.assignment(kind)} {value}" if self.chance(0.8) else f"box.log.append({picked})"
-        return [f"{mask} = {self.some_term(shape, 'b')}", use]
+        # NumPy reads past the values if the assignment changes its own mask.
+        return [f"{mask} = ({self.some_term(shape, 'b')}){'.copy()' * (kind == 'b')}", use]
 
     def scatter(self):
         shape = self.shape()

@@ -115,7 +115,7 @@ class Vectoriser:
         dropped = dict(self.plan.shrunk[buffer])
         return loop in dropped and any(
             symbol is loop.axis.symbol or symbol in self.plan.stager.subscripts
-            for _, access in self.plan.touching[buffer]
+            for _, access in self.plan.touching.get(buffer, ())
             for axis, at in enumerate(access.index)
             if axis not in dropped.values()
             for symbol in sizes.free_symbols(at)
