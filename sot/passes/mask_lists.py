@@ -9,6 +9,7 @@ from sot.graph import sizes
 from sot.graph.alias import Aliases
 from sot.graph.builder import Builder
 from sot.graph.ir import Block, Node, Unsupported, Value
+from sot.graph.types import Array
 from sot.ops import inference
 from sot.ops.elementwise import Iota
 from sot.ops.scalars import Extent
@@ -17,6 +18,13 @@ from sot.ops.views import Reshape
 from sot.passes.rewriting import Results, Rules
 
 _LONG_MASK = 1024
+_WIDE_ROW = 4
+
+
+def picks_rows(array: Array, mask: Array) -> bool:
+    """Whether a mask is worth a list even to a reduction, which could else take all the elements under it."""
+    row = sizes.estimate_of(sizes.product(array.shape[mask.ndim :]))
+    return array.is_c_contiguous and row >= _WIDE_ROW and sizes.estimate_of(mask.size) >= _LONG_MASK
 
 
 def list_masks(graph: Block) -> None:

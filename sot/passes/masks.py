@@ -16,6 +16,7 @@ from sot.ops.reductions import Reduce
 from sot.ops.selection import Compress, Expand, may_overwrite_its_mask
 from sot.ops.spelling import PLAIN_OF_IN_PLACE
 from sot.ops.views import Subscript
+from sot.passes.mask_lists import picks_rows
 from sot.passes.rewriting import Rules
 
 
@@ -60,6 +61,9 @@ class _Widener:
         picked = self.consumer.operands[0]
         wide = self._widened(picked)
         self._check_move()
+        assert self.mask
+        if picks_rows(wide.array, self.mask.array):
+            raise Unsupported("visiting only the picked rows is quicker")
         extra = wide.array.ndim - picked.array.ndim  # Picking merges all the axes of the mask into one.
         axes = (*range(extra + 1), *(axis + extra for axis in op.axes if axis))
         result = self.b.emit(Reduce(op.ufunc, axes, False, op.dtype), wide, self._mask_for(wide))
