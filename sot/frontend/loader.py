@@ -51,7 +51,7 @@ from sot.ops.rules.indexing import MAKERS
 
 SMALL_EXTENT = 32  # Up to here an extent is static, until it is seen to change.
 LONGEST_TRACKED = 256  # The items of a longer container are not tracked one by one.
-_MODEST_INT = 2**31
+MODEST_INT = 2**31 - 1  # An int up to here in size fits any signed array of 32 bits, and two multiply without overflow.
 _LONGEST_FIXED_TEXT = 4096
 _BY_IDENTITY = (type, types.ModuleType, enum.Enum, Sentinel, np.ufunc, types.CodeType, types.EllipsisType)
 _DESCRIPTORS = (
@@ -205,10 +205,10 @@ class Loader:
         may_tie = value > SMALL_EXTENT and self.history.ties_ints
         if may_tie and seen in self._symbols:
             return self._extent_symbol(source, seen)
-        modest = all(abs(past) < _MODEST_INT for past in seen if type(past) is int)
+        modest = all(abs(past) <= MODEST_INT for past in seen if type(past) is int)
         if modest:
-            self.guard(Test.BETWEEN, source, -_MODEST_INT, _MODEST_INT)
-        symbol = self._symbol(source, *((-_MODEST_INT, _MODEST_INT) if modest else (None, None)))
+            self.guard(Test.BETWEEN, source, -MODEST_INT, MODEST_INT)
+        symbol = self._symbol(source, *((-MODEST_INT, MODEST_INT) if modest else (None, None)))
         if may_tie:
             self._symbols[seen] = symbol  # It may be the extent of an array that is loaded later.
         return symbol

@@ -13,15 +13,16 @@ from collections.abc import Callable, Iterator
 from sot.frontend import evaluator, merge
 from sot.frontend.evaluator import Choice
 from sot.frontend.exits import Exits
+from sot.frontend.loader import MODEST_INT
 from sot.frontend.merge import Mismatch
 from sot.frontend.signals import Abandon, Break, Bypass, Reason, Restart, Reveal, Split
 from sot.frontend.state import Ending, Exit, Frame, State
-from sot.frontend.trace import Trace
+from sot.frontend.trace import Trace, int_size
 from sot.graph import sizes
 from sot.graph.control import If, Return, Yield
 from sot.graph.ir import Block, Constant, Node, Position, Undefined, Value, identity
 from sot.graph.sizes import Dim, Symbol
-from sot.graph.types import BOOL, Array, Joiner, Scalar, Type
+from sot.graph.types import BOOL, Array, Joiner, Scalar, Type, integer
 from sot.ops.scalars import Apply, HasClass, Narrow, classes_of
 
 MAX_STEPS = 100_000
@@ -265,6 +266,10 @@ def _place(path: Path) -> tuple[float, ...]:
     return path.state.place
 
 
+def _is_modest(value: Value) -> bool:
+    return (size := int_size(value)) is not None and sizes.within(size, -MODEST_INT, MODEST_INT)
+
+
 def _is_terminated(block: Block) -> bool:
     return bool(block.nodes) and isinstance(block.terminator.op, Return)
 
@@ -287,6 +292,8 @@ class _Join:
         if key not in self.slots:
             type_ = self.joiner.join(given[0].type, given[-1].type)
             assert type_
+            if type_ not in (given[0].type, given[-1].type) and all(map(_is_modest, given)):
+                type_ = integer(Symbol(-MODEST_INT, MODEST_INT).size)
             # Sizes that both arms agree on come from outside them, and the joiner has renamed the others.
             result = Value(self.exporter.type(type_) if len(given) == 1 else type_, name=given[0].name)
             self.slots[key] = a or Undefined(result.type), b or Undefined(result.type), result

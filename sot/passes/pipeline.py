@@ -21,6 +21,7 @@ from sot.passes.jamming.legality import Arguments
 from sot.passes.kernels import outline_kernels
 from sot.passes.mask_lists import list_masks
 from sot.passes.masks import fuse_masks
+from sot.passes.recurrences import carry_stored_elements
 from sot.passes.reshapes import fuse_reshapes
 from sot.passes.reuse import reuse_buffers
 from sot.passes.simplify import simplify
@@ -52,6 +53,7 @@ PASSES: dict[str, Callable[[Block, Settings], None]] = {
     "hoist_invariants": lambda graph, settings: hoist_invariants(graph),
     "update_in_place": lambda graph, settings: update_in_place(graph, settings.support) if settings.support else None,
     "expand_loops": lambda graph, settings: expand_loops(graph, settings.factors, settings.arguments),
+    "carry_stored_elements": lambda graph, settings: carry_stored_elements(graph) if settings.support else None,
     "outline_kernels": lambda graph, settings: outline_kernels(graph, settings.support) if settings.support else None,
     "reuse_buffers": lambda graph, settings: reuse_buffers(graph),
     "attach_attempts": lambda graph, settings: attach_attempts(graph, settings.attempts),

@@ -1,6 +1,7 @@
 """Loops over scalars: starting over after a failure out of order, rings, and lookups."""
 
 import numpy as np
+import pytest
 
 from tests.codegen.support import remarks_after_checking
 
@@ -82,3 +83,37 @@ def test_a_numpy_bool_on_the_left_wraps_in_silence():
             x[i] = flags[i] + x[i]
 
     assert "native loop" in remarks_after_checking(add, np.ones(100, bool), np.full(100, 2**63 - 1))
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32, np.int32, np.int64, np.uint8])
+def test_clamps_keep_classes_zeros_and_nans(dtype):
+    def clamp(x, out):
+        level, classes = 0, []
+        for i in range(1, len(x)):
+            level = max(0, min(x[i], 10))
+            out[i] = min(level, out[i - 1]) if x[i] <= x[i - 1] else max(-0.0, x[i])
+            classes.append(level)
+        return classes, np.signbit(out)
+
+    values = [1, 0, 0, 20, 3, 10, 0] + [-0.0, 0.0, -0.0, np.nan, 4, -2, np.inf, np.nan] * (np.dtype(dtype).kind == "f")
+    remarks_after_checking(clamp, np.array(values * 9, dtype), np.zeros(len(values) * 9))
+
+
+def test_ints_among_floats_compare_exactly():
+    def count(x, big):
+        found = 0
+        for value in x:
+            found += (big + 1 if value > 0 else value) > big
+        return found
+
+    remarks_after_checking(count, np.arange(-20.0, 20.0), 2**60, exits=True)
+
+
+@pytest.mark.parametrize("length", [0, 1, 2, 50])
+def test_a_recurrence_reads_nothing_before_its_first_iteration(length):
+    def sweep(x, rows):
+        for i in range(len(rows)):
+            for j in range(1, i):
+                rows[i, j] = rows[i, j - 1] * 0.75 + x[j]
+
+    remarks_after_checking(sweep, np.arange(length) * 3.3, np.ones((length, length), np.int16))

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from sot.codegen.arithmetic import inner_loops
-from sot.codegen.machine import abi, target
+from sot.codegen.machine import abi, choices, target
 from sot.codegen.machine.llvm import BITS, F32, F64, Reg, Variable, all_of, any_of
 from sot.codegen.values import elements
 from sot.codegen.values.context import Context
@@ -310,22 +310,10 @@ formula("biufc", np.equal)(lambda b, dtype, x, y: all_of(map(Reg.eq, elements.pa
 formula("biufc", np.not_equal)(lambda b, dtype, x, y: any_of(map(Reg.ne, elements.parts(x), elements.parts(y))))
 
 
-def _quiet_extreme(b: Context, name: str, x: Reg, y: Reg) -> Reg:
-    """`x if x > y else y`, or the like, as one instruction. Only at 512 bits can that be told to raise no flag."""
-    x, y = b.matched(x, y)
-    lanes = 512 // BITS[x.kind]
-    if x.lanes > lanes:
-        halves = (range(x.lanes // 2), range(x.lanes // 2, x.lanes))
-        low, high = (_quiet_extreme(b, name, b.shuffle(x, None, at), b.shuffle(y, None, at)) for at in halves)
-        return b.shuffle(low, high, range(x.lanes))
-    intrinsic = f"x86.avx512.{name}.{'ps' if x.kind == F32 else 'pd'}.512"
-    return b.raw_intrinsic(intrinsic, x.kind, lanes, [b.typed(x), b.typed(y), "i32 8"])
-
-
 def _extreme(b: Context, dtype: np.dtype, x: Reg, y: Reg, *, name: str, skips_nan: bool) -> Reg:
     """Of two zeros this gives the second, as NumPy's vector loops on x86 do."""
-    if x.is_float and b.target.has_masks and max(x.lanes, y.lanes) * BITS[x.kind] >= 512:
-        return b.select(is_nan(y if skips_nan else x), x, _quiet_extreme(b, "max" if name == "gt" else "min", x, y))
+    if choices.has_extreme(b, x, y):
+        return b.select(is_nan(y if skips_nan else x), x, choices.extreme(b, "max" if name == "gt" else "min", x, y))
     wins = _ordering(b, dtype, x, y, name=name)
     if x.is_float:
         wins |= is_nan(y if skips_nan else x)

@@ -142,6 +142,11 @@ def apply(b: Context, node: Node, operands: Sequence[Number]) -> Number:
     cases = [(recipe, combinations) for recipe, combinations in found.items() if recipe]
     if len(cases) == 1:
         return application.compute(*cases[0])
+    of_ints, of_floats = (Recipe(_ufunc, (dtype, dtype, BOOL)) for dtype in (INT64, FLOAT64))
+    if dict(cases).keys() == {of_ints, of_floats}:  # After `max(0, x)`, a branch on the class is hard to predict.
+        for x in (x for x in operands if INT64 in x.payloads):
+            b.fail_if(application.holds(found[of_ints]) & ~python_ints.is_exact_in_double(x.payloads[INT64]))
+        return application.compute(of_floats, found[of_ints] + found[of_floats])
     if any(x.tag.lanes > 1 for x in operands) or b.lanes.count > 1:
         return application.under_masks(cases)
     result = NumberVariable(b, node.result.classes)

@@ -6,10 +6,11 @@ import operator
 
 from sot.codegen.control.blocks import BlockWriter
 from sot.codegen.machine.llvm import Reg
-from sot.codegen.values.slots import Slots
+from sot.codegen.values import numbers
+from sot.codegen.values.slots import Slots, define
 from sot.graph.control import If, Yield
-from sot.graph.ir import Node, Value
-from sot.graph.types import Scalar
+from sot.graph.ir import Constant, Node, Undefined, Value
+from sot.graph.types import BOOL, Scalar
 from sot.ops.scalars import Apply
 
 _LARGEST_TABLE = 40  # In nodes.
@@ -18,6 +19,8 @@ _LARGEST_TABLE = 40  # In nodes.
 def write(outer: BlockWriter, node: Node, after: list[Value]) -> None:
     b, shared = outer.b, outer.shared
     condition = outer.number(node.operands[0]).only
+    if b.lanes.count == 1 and _only_chooses(node):
+        return _choose(outer, node)
     slots = Slots(b, shared.storage, node.results, [result in shared.varying for result in node.results])
     failure = b.on_failure
 
@@ -36,7 +39,26 @@ def write(outer: BlockWriter, node: Node, after: list[Value]) -> None:
         for at, mask in enumerate((condition, ~condition)):
             with b.under(mask), b.when(b.any(b.lanes.mask)) if len(node.regions[at].nodes) > 1 else b.scope():  # type: ignore[arg-type]
                 arm(at, mask)
-    slots.get(node.results)
+    return slots.get(node.results)
+
+
+def _only_chooses(node: Node) -> bool:
+    """As `max(a, b)` does. An int that is too large for a register makes its arm leave the kernel."""
+    if not all(len(arm.nodes) == 1 and isinstance(arm.terminator.op, Yield) for arm in node.regions):
+        return False
+    values = [x for arm in node.regions for x in arm.terminator.operands]
+    are_small = all(abs(x.value) < 2**63 for x in values if type(x) is Constant and type(x.value) is int)
+    return are_small and all(isinstance(x.type, Scalar) and x.classes and not isinstance(x, Undefined) for x in values)
+
+
+def _choose(outer: BlockWriter, node: Node) -> None:
+    condition, arms = node.operands[0], node.regions
+    if condition.node and condition.op == Apply(operator.not_) and condition.node.operands[0] in outer.b.known:
+        negated = condition.node.operands[0]
+        condition, arms = (negated, arms[::-1]) if negated.type == BOOL else (condition, arms)
+    for result, *values in zip(node.results, *(arm.terminator.operands for arm in arms), strict=False):
+        chosen = numbers.choose(outer.b, outer.number(condition).only, *map(outer.number, values))
+        define(outer.b, result, chosen.narrowed(outer.b, result.classes))
 
 
 def _is_table(node: Node) -> bool:

@@ -46,11 +46,12 @@ def _comparison(integer: str, real: str) -> Callable[[Reg, Any], Reg]:
 class Reg:
     """A value. Its operators are signed for integers, and do not keep track of floating-point conditions."""
 
-    __slots__ = ("b", "constant", "function", "kind", "lanes", "text")
+    __slots__ = ("b", "comparison", "constant", "function", "kind", "lanes", "text")
 
     def __init__(self, b: Emitter, text: str, kind: str, lanes: int = 1, function: _Function | None = None) -> None:
         self.b, self.text, self.kind, self.lanes, self.function = b, text, kind, lanes, function
         self.constant: Any = None
+        self.comparison: tuple[str, Reg, Reg] | None = None  # If it tells how two floats are ordered.
 
     @property
     def type(self) -> str:
@@ -433,7 +434,9 @@ class Emitter:
         a, b = self.matched(a, b)
         if a.is_float and predicate not in ("oeq", "une", "uno", "ord"):
             arguments = [self.typed(a), self.typed(b), f'metadata !"{predicate}"', _STRICT]
-            return self.raw_intrinsic(f"experimental.constrained.fcmp.{a.mangled}", I1, a.lanes, arguments)
+            result = self.raw_intrinsic(f"experimental.constrained.fcmp.{a.mangled}", I1, a.lanes, arguments)
+            result.comparison = predicate, a, b
+            return result
         return self.emit(f"{'fcmp' if a.is_float else 'icmp'} {predicate} {self.typed(a)}, {self.ref(b)}", I1, a.lanes)
 
     def select(self, condition: Reg, yes: Any, no: Any) -> Reg:

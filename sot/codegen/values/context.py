@@ -7,7 +7,8 @@ import dataclasses
 from collections.abc import Callable, Container, Iterator
 from typing import Any
 
-from sot.codegen.machine.llvm import I1, I16, I64, PTR, Emitter, Reg, Variable
+from sot.codegen.machine import abi
+from sot.codegen.machine.llvm import F64, I1, I16, I64, PTR, Emitter, Reg, Variable
 from sot.codegen.machine.target import Target
 from sot.codegen.routines import pool, scratch, support
 from sot.graph import sizes
@@ -17,6 +18,7 @@ from sot.graph.sizes import Derived, Dim, Symbol
 # Work is counted in simple operations, each of which takes about a quarter of a nanosecond.
 _WORK_BETWEEN_POLLS = 1 << 25
 _WORK_WITHOUT_GIL = 1 << 21
+_QUOTIENTS = {abi.DIVIDE: (1.0, 0.0), abi.OVERFLOW: (1e300, 1e-300)}  # That raise each flag.
 
 
 class NotParallel(Exception):
@@ -119,9 +121,9 @@ class Context(Emitter):
         self.leave_if(condition, self.activation.abort)
 
     def raise_flag(self, condition: Reg, flag: int) -> None:
-        """Report a condition that integers, unlike floats, do not raise by themselves."""
+        """Report a condition that integers do not raise by themselves. A store would make LLVM forget its loads."""
         with self.when(self.anywhere(condition), rarely=True):
-            self.atomic("or", support.word(self, self.frame, support.RAW_FLAGS), flag)
+            self.strict("fdiv", *(self.const(x, F64) for x in _QUOTIENTS[flag]))
 
     def harmless(self, value: Reg) -> Reg:
         mask = self.lanes.mask

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from sot.codegen.machine import choices
 from sot.codegen.machine.llvm import BITS, F32, F64, I1, I8, I16, I32, I64, Reg
 from sot.codegen.values.context import Context
 
@@ -71,7 +72,7 @@ def constant(b: Context, value: Any, dtype: np.dtype) -> Element:
 
 
 def select(b: Context, condition: Reg, yes: Element, no: Element) -> Element:
-    return each(lambda x, y: b.select(condition, x, y), yes, no)
+    return each(lambda x, y: choices.select(b, condition, x, y), yes, no)
 
 
 def truth(x: Element, dtype: np.dtype) -> Reg:

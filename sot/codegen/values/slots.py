@@ -23,6 +23,8 @@ def fetch(b: Context, storage: Storage, value: Value) -> Any:
         return Number((), b.const(0, I8), {}).narrowed(b, value.type.classes[:1])
     if isinstance(value, Constant):
         return numbers.constant(b, value.value) if isinstance(value.type, Scalar) else b.object(value.value)
+    if isinstance(value.type, Scalar):
+        return b.known[value]._replace(size=value.type.size)
     return storage.block(value) if isinstance(value.type, Array) else b.known[value]
 
 
