@@ -20,7 +20,9 @@ from sot.frontend.overlap import ArgumentFacts
 from sot.frontend.shelter import BUILTINS, Shelter
 from sot.frontend.signals import Abandon, Reason
 from sot.frontend.sources import Examples
-from sot.graph.ir import Block, Node
+from sot.graph.ir import Block, Node, Value
+from sot.graph.types import is_bulky
+from sot.ops.calls import displaces_an_array
 from sot.passes import pipeline
 from sot.points import Point, Points, Segment
 from sot.runtime.program import compile_program
@@ -76,6 +78,12 @@ class Compiler:
     def observe_program(self, graph: Block, program: Callable[..., Any]) -> Callable[..., Any]:
         """Lets a subclass wrap a segment's program, which takes a value for each of the graph's parameters."""
         return program
+
+    def freed_early(self, found: Capture) -> list[Value]:
+        """The inputs that a segment may take the last reference to, by storing other arrays in their places."""
+        if not any(map(displaces_an_array, found.graph.walk())):
+            return []
+        return [x for x in found.graph.params if is_bulky(x.type) and found.inputs[x].parts()]
 
     def observe_kernel(self, node: Node, function: Callable[..., Any]) -> Callable[..., Any]:
         """Lets a subclass wrap a native kernel."""
@@ -198,13 +206,16 @@ class Compiler:
         traced, inputs = found.graph.copy(), found.sources
         facts = ArgumentFacts(found.inputs, found.guards, Examples(values))
         pipeline.run(found.graph, self._settings(is_native, facts))
-        program = self.observe_program(found.graph, compile_program(found.graph, self._load_kernel))
-        run = compile_guards(found.guards, len(values), found.sources, program)
+        early = self.freed_early(found)
+        program = self.observe_program(found.graph, compile_program(found.graph, self._load_kernel, boxed=early))
+        boxed = [found.inputs[param] for param in early]
+        run = compile_guards(found.guards, len(values), found.sources, program, boxed)
         seconds = time.perf_counter() - start
         segment = Segment(
             found.graph,
             traced,
             inputs,
+            boxed,
             found.guards,
             found.reveals,
             program,

@@ -30,6 +30,7 @@ class Segment:
     graph: Block
     traced: Block  # As it was before the passes.
     inputs: list[Source]  # For each parameter of `traced`.
+    boxed: list[Source]  # Those that `program` takes in a list.
     guards: list[Guard]
     reveals: list[Any]
     program: Callable[..., Any]  # Takes the inputs, if the guards hold.

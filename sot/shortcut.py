@@ -28,7 +28,9 @@ def shortcut_for(entry: Point, values: tuple[Any, ...]) -> Callable[..., Any]:
     surroundings, strict, examples = list(_surroundings()), strictness.is_strict(), Examples(values)
     for segment in reversed(entry.segments):
         if segment.is_strict == strict and all(each.holds(examples) for each in (*surroundings, *segment.guards)):
-            return compile_guards([*surroundings, *_quickened(segment)], len(values), segment.inputs, segment.program)
+            return compile_guards(
+                [*surroundings, *_quickened(segment)], len(values), segment.inputs, segment.program, segment.boxed
+            )
     return no_shortcut
 
 
@@ -78,6 +80,7 @@ def _tested_natively(guards: list[Guard], arrays: dict[Source, Array]) -> list[G
         forms.append(Form(array.dtype, extents, array.order))
         fixed = tuple(n if n >= 0 else None for n in extents)
         covered += [_on_class(source), *_on_order(source, array), *shape_guards(source, fixed)]
+        covered.append(guard(Test.IS, Attribute(source, "dtype"), array.dtype))
     covered += [guard(Test.EQUALS, a, b) for equal in places.values() for a, b in itertools.permutations(equal, 2)]
     first = min(guards.index(_on_class(source)) for source in arrays)
     rest = [each for each in guards[first:] if not any(_alike(each, other) for other in covered)]

@@ -6,7 +6,7 @@ import collections
 import enum
 import math
 import operator
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -68,9 +68,16 @@ def equality_is_exact(value: Any) -> bool:
 
 
 def compile_guards(
-    guards: Sequence[Guard], arity: int, inputs: Sequence[Source], program: Callable[..., Any]
+    guards: Sequence[Guard],
+    arity: int,
+    inputs: Sequence[Source],
+    program: Callable[..., Any],
+    boxed: Container[Source] = (),
 ) -> Callable[..., Any]:
-    """A function of a segment's arguments that runs `program` on `inputs`, or gives None if a guard fails."""
+    """A function of a segment's arguments that runs `program` on `inputs`, or gives None if a guard fails.
+
+    It hands over each `boxed` input in a list, and keeps no reference to it.
+    """
     # Reading an item already fails if it is missing.
     read = {source for guard in guards for source in guard.sources}
     guards = [g for g in guards if g.test is not Test.CONTAINS or computed(operator.getitem, *g.sources) not in read]
@@ -80,6 +87,9 @@ def compile_guards(
         condition = guard.python([writer.expression(source) for source in guard.sources])
         writer.lines.append(f"if not {condition}: return None")
     arguments = ", ".join(map(writer.expression, inputs))
+    for source in inputs:
+        if source in boxed:
+            writer.lines.append("{0} = [{0}]".format(writer.expression(source)))
     lines = [
         f"def guards({', '.join(f'v{index}' for index in range(arity))}):",
         " try:",

@@ -123,6 +123,11 @@ def type_of_constant(value: object) -> Type:
     return Scalar.of(type(value)) if type(value) in SCALAR_CLASSES else Object(type(value))
 
 
+def is_bulky(type_: Type) -> bool:
+    """Whether it matters how soon a value's memory is freed."""
+    return isinstance(type_, Array) and sizes.estimate_of(type_.size) * type_.dtype.itemsize >= 1 << 20
+
+
 def shape_of(type_: Type) -> tuple[Dim, ...]:
     return type_.shape if isinstance(type_, Array) else ()
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from sot.graph.builder import Inference
 from sot.graph.ir import Effect, Node, Op, Value
-from sot.graph.types import BOOL, OBJECT, Object, Type
+from sot.graph.types import BOOL, OBJECT, Object, Type, is_bulky
 from sot.ops.alternatives import spell_with_alternative
 from sot.ops.alternatives.registry import spell_with_attempt
 from sot.ops.spelling import spell, spell_tuple
@@ -156,3 +156,8 @@ class Publish(Call, name="publish"):
 
     effects: Effect = Effect.PYTHON
     returns: Type | None = None
+
+
+def displaces_an_array(node: Node) -> bool:
+    """As `state[key] = new` may, after which the old array is freed unless compiled code still holds it."""
+    return isinstance(node.op, Publish) and is_bulky(node.operands[-1].type)

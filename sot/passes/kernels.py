@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterable, Iterator
 from sot.graph import sizes
 from sot.graph.control import Loop, Return
 from sot.graph.ir import Block, Effect, Node, Value, clone
-from sot.graph.types import OBJECT, Array, shape_of
+from sot.graph.types import OBJECT, Array, is_bulky, shape_of
 from sot.ops.accesses import is_view
-from sot.ops.calls import Call, Reraise
+from sot.ops.calls import Call, Reraise, displaces_an_array
 from sot.ops.elementwise import Fill, Iota
 from sot.ops.families import Support, View
 from sot.ops.scalars import Extent
@@ -63,9 +63,7 @@ class _Partitioner:
     def _runs(self, nodes: list[Node]) -> Iterator[tuple[list[Node], bool]]:
         """All the nodes in order, in runs, each with whether it is to be a kernel."""
         for is_native, group in itertools.groupby(nodes, self._is_native):
-            found = list(group)
-            for start in range(0, len(found), _MOST_NODES):
-                run = found[start : start + _MOST_NODES]
+            for run in _pieces(list(group)):
                 yield run, is_native and self._gain(run) >= _GAIN_WORTH_A_KERNEL
 
     def _is_native(self, node: Node) -> bool:
@@ -97,6 +95,18 @@ class _Partitioner:
             return _GAIN_OF_A_NUMPY_CALL
         largest = max(sizes.estimate_of(sizes.product(shape_of(value.type))) for value in values)
         return _GAIN_WORTH_A_KERNEL if largest >= _LARGE_ARRAY else _GAIN_WORTH_A_KERNEL / 2
+
+
+def _pieces(nodes: list[Node]) -> Iterator[list[Node]]:
+    """Cuts a run that is too long. Also cuts after `state[key] = new`, as a kernel keeps the old array alive."""
+    last_use = {value: at for at, node in enumerate(nodes) for value in node.inputs()}
+    start, fused_until, has_displaced = 0, 0, False
+    for at, node in enumerate(nodes):
+        has_displaced |= displaces_an_array(node)
+        fused_until = max([fused_until, *(last_use.get(x, at) for x in node.results if is_bulky(x.type))])
+        if at + 1 in (len(nodes), start + _MOST_NODES) or (has_displaced and fused_until <= at):
+            yield nodes[start : at + 1]
+            start, has_displaced = at + 1, False
 
 
 def _calls_first(nodes: list[Node], is_native: Callable[[Node], bool]) -> list[Node]:

@@ -12,7 +12,8 @@ from typing import Any, NamedTuple
 from sot.compiler import Compiler
 from sot.disabling import disabled
 from sot.errors import GraphBreakError
-from sot.graph.ir import Block
+from sot.frontend.capture import Capture
+from sot.graph.ir import Block, Value
 from sot.replay import objects, outcome
 from sot.replay.journal import Journal
 
@@ -29,6 +30,9 @@ class JournallingCompiler(Compiler):
             return program(*inputs)
 
         return journalled
+
+    def freed_early(self, found: Capture) -> list[Value]:
+        return []  # The journal keeps them.
 
 
 class Ending(NamedTuple):

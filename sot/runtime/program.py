@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import itertools
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -26,9 +26,14 @@ class Leave(BaseException):
     """Carries the graph's return value out of the code that finishes a kernel's work."""
 
 
-def compile_program(graph: Block, load_kernel: KernelLoader | None = None, nested: bool = False) -> Callable[..., Any]:
-    """`graph` as a function of its parameters. If `nested`, a return raises Leave, and a yield returns."""
-    return _Writer(graph, load_kernel, nested).function()
+def compile_program(
+    graph: Block, load_kernel: KernelLoader | None = None, nested: bool = False, boxed: Sequence[Value] = ()
+) -> Callable[..., Any]:
+    """`graph` as a function of its parameters. If `nested`, a return raises Leave, and a yield returns.
+
+    Each `boxed` parameter comes in a list, which the function empties so that it can free the array early.
+    """
+    return _Writer(graph, load_kernel, nested, boxed).function()
 
 
 def _home(graph: Block) -> Position | None:
@@ -47,8 +52,8 @@ def _placeholder(value: Value) -> Any:
 
 
 class _Writer:
-    def __init__(self, graph: Block, load_kernel: KernelLoader | None, nested: bool) -> None:
-        self.graph, self.load_kernel, self.nested = graph, load_kernel, nested
+    def __init__(self, graph: Block, load_kernel: KernelLoader | None, nested: bool, boxed: Sequence[Value]) -> None:
+        self.graph, self.load_kernel, self.nested, self.boxed = graph, load_kernel, nested, boxed
         self.names, self.home = Namespace(), _home(graph)
         self.variables: dict[Value, str] = {}
         self.lines: list[tuple[str, int]] = []
@@ -63,6 +68,8 @@ class _Writer:
             for node in self.graph.walk()
         )
         self.depth += 1
+        for name in map(self.name, self.boxed):
+            self.write(f"{name} = {name}.pop()")
         if may_leave:
             self.write("try:")
             self.indented(self.graph, None)
@@ -93,7 +100,7 @@ class _Writer:
         self.depth -= 1
 
     def block(self, block: Block, owner: Node | None) -> None:
-        dying = _last_uses(block)
+        dying = _last_uses(block, self.boxed if block is self.graph else [])
         for errstate, run in itertools.groupby(block.nodes, _errstate):
             with self.under(errstate):
                 for node in run:
@@ -230,9 +237,9 @@ def _errstate(node: Node) -> tuple[tuple[str, str], ...]:
     return node.position.errstate if node.position and is_plain else ()
 
 
-def _last_uses(block: Block) -> dict[Node, list[Value]]:
-    """Where each array that a block makes is last needed, so that its memory is freed as early as NumPy's was."""
-    last: dict[Value, Node] = {}
+def _last_uses(block: Block, inputs: Sequence[Value]) -> dict[Node, list[Value]]:
+    """Where `inputs` and the arrays that a block makes are last needed, so that they are freed as early as in NumPy."""
+    last = dict.fromkeys(inputs, block.terminator)
     for node in block.nodes:
         for value in node.inputs():
             if value in last:

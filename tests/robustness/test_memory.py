@@ -6,6 +6,7 @@ import gc
 import mmap
 import sys
 import threading
+import tracemalloc
 import weakref
 
 import numpy as np
@@ -225,3 +226,18 @@ def test_a_compile_keeps_no_argument_alive():
     del a
     gc.collect()
     assert alive() is None
+
+
+def test_an_array_is_freed_once_another_takes_its_place(backend):
+    def decay(state):
+        for key in state:
+            state[key] = state[key] * 0.5 + 1
+
+    traced = sot.trace(decay, backend=backend)
+    traced({key: np.ones(1 << 18) for key in range(40)})
+    tracemalloc.start()
+    state = {key: np.ones(1 << 18) for key in range(40)}
+    traced(state)
+    held, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 1.1 * held and all((x == 1.5).all() for x in state.values())

@@ -26,6 +26,7 @@ from sot.graph.types import dense_strides, shape_of
 from sot.ops.families import Index
 
 _WORTH_ALIGNING = 2048  # In bytes, along one loop.
+_FRESH_TERMS = 2  # Stored so lately that a vector load would have to wait for them.
 _logger = logging.getLogger("sot.codegen")
 
 
@@ -80,13 +81,14 @@ class NestWriter:
         """
         b, zero = self.b, self.b.const(0, I64)
         extent = b.size(loop.axis.extent)
-        fresh = b.intrinsic("smin", extent, 1)
+        fresh = b.intrinsic("smin", extent, _FRESH_TERMS)
         self._ends_on_a_vector = not is_first
         with self.prepared():
             self.write((fresh, extent) if is_first else (zero, extent - fresh))
-        with b.when(extent > 0):
-            b.bind(loop.axis.symbol, zero if is_first else extent - 1)
-            self._each(loop.items)
+        for age in reversed(range(_FRESH_TERMS)):
+            with b.when(extent > age):
+                b.bind(loop.axis.symbol, zero + age if is_first else extent - (age + 1))
+                self._each(loop.items)
 
     def _whole(self, span: tuple[Reg, Reg] | None) -> None:
         b = self.b
