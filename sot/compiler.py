@@ -222,6 +222,7 @@ class Compiler:
             is_native,
             strict,
             cause,
+            point.line,
             seconds,
             found.steps,
             work,

@@ -37,6 +37,7 @@ class Segment:
     is_native: bool
     is_strict: bool
     cause: str  # The guard that made this compile necessary.
+    line: tuple[str, int] | None  # That of its point.
     seconds: float  # How long the compile took.
     steps: int  # How many instructions it traced.
     work: list[Work]  # Empty unless it starts in a loop.
@@ -52,6 +53,13 @@ class Point:
         self.variants: tuple[list[Callable[..., Any]], ...] = ([], [])
         self.segments: list[Segment] = []
         self.visits, self.next_review = 0, FIRST_REVIEW
+
+    @property
+    def line(self) -> tuple[str, int] | None:
+        """The user's file and line at which it resumes; None for the entry."""
+        frames = zip(self.start.shape.frames, self.start.scopes, strict=True) if self.start.shape else ()
+        own = [frame for frame, scope in frames if not is_library(scope)]
+        return (own[-1].flow.code.co_filename, own[-1].flow.instructions[own[-1].pc].line) if own else None
 
     def start_afresh(self) -> None:
         self.visits, self.next_review, self.segments = 0, FIRST_REVIEW, []

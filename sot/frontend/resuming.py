@@ -124,7 +124,7 @@ def _restore_frame(t: Trace, shape: FrameShape, scope: dict[str, Any], argument:
     frame = Frame(shape.flow, scope, [None] * len(shape.flow.names))
     frame.pc = shape.pc
     arguments = [argument(shape.flow.names[slot], frame.is_library) for slot in shape.bound]
-    arguments += [argument("a temporary", True) for is_value in shape.stack if is_value]
+    arguments += [argument("a value in the expression", True) for is_value in shape.stack if is_value]
     variables = iter([_resolved(t, x) if at in shape.unsure else x for at, x in enumerate(arguments)])
     for slot in shape.bound:
         frame.locals[slot] = None if (variable := next(variables)) is NULL else variable

@@ -146,6 +146,16 @@ class _Labels:
     of = staticmethod(literal)
 
 
+def _is_parked(source: Source) -> bool:
+    """Whether this is a field of an iterator that an earlier segment has handed on."""
+    holder = source.parts()[0] if isinstance(source, Computed) and source.arguments else None
+    while isinstance(holder, Attribute) and holder.name == "fields":
+        if isinstance(holder.base, Argument):
+            return not holder.base.name.isidentifier()  # No variable of the user's holds it.
+        holder = holder.base.parts()[0] if isinstance(holder.base, Computed) else None
+    return False
+
+
 def describe(source: Source) -> str:
     """A source in the user's terms."""
     match source:
@@ -155,4 +165,8 @@ def describe(source: Source) -> str:
             return name
         case Computed(operator.getitem, (Attribute(base, "__dict__"), Fixed(value=str() as name))):
             return f"{describe(base)}.{name}"
+        case Computed(operator.getitem, (items, position)) if _is_parked(items) and _is_parked(position):
+            return "the loop's item"
+        case Computed() if _is_parked(source):
+            return "the state of the loop"
     return source.python(_Labels, *map(describe, source.parts()))

@@ -8,6 +8,7 @@ import enum
 import inspect
 import linecache
 import operator
+import os
 import re
 import textwrap
 from collections.abc import Callable, Iterator
@@ -66,6 +67,7 @@ class Listing(NamedTuple):
 
 
 class Recompile(NamedTuple):
+    place: str
     cause: str
     seconds: float
     hint: str
@@ -178,5 +180,10 @@ def recompiles(compiler: Compiler) -> list[Recompile]:
     def hint(cause: str) -> str:
         return next(text for sign, text in _RECOMPILE_HINTS.items() if sign in cause)
 
+    def place(line: Line | None) -> str:
+        return f"at {os.path.basename(line[0])}:{line[1]}" if line else "on entry"
+
     repeats = [segment for segment in compiler.segments if segment.cause]
-    return [Recompile(_with_names(s.cause, compiler.function), s.seconds, hint(s.cause)) for s in repeats]
+    return [
+        Recompile(place(s.line), _with_names(s.cause, compiler.function), s.seconds, hint(s.cause)) for s in repeats
+    ]

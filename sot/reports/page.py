@@ -37,7 +37,7 @@ def _times(rows: Sequence[Sequence[str]]) -> Markup:
 
 
 def _recompile(recompile: Recompile) -> Markup:
-    cost = f" stopped being true, which cost {duration(recompile.seconds)}."
+    cost = f" stopped being true {recompile.place}, which cost {duration(recompile.seconds)}."
     return tag("li", tag("code", recompile.cause), cost, tag("div", f"hint: {recompile.hint}"))
 
 

@@ -47,8 +47,8 @@ def styled_lines(summary: Summary) -> Iterator[Styled]:
         yield from _listing(listing)
     if summary.recompiles:
         yield from (("", ""), ("Recompiles", "bold"))
-    for cause, seconds, hint in summary.recompiles:
-        yield from _wrapped(f"`{cause}` stopped being true, which cost {duration(seconds)}", "  - ")
+    for place, cause, seconds, hint in summary.recompiles:
+        yield from _wrapped(f"`{cause}` stopped being true {place}, which cost {duration(seconds)}", "  - ")
         yield from _wrapped(f"hint: {hint}", "    ")
     if summary.times:
         yield "", ""

@@ -170,3 +170,16 @@ def test_the_page_loads_in_a_browser(report, tmp_path):
 def test_every_reason_for_a_break_is_documented():
     docs = "".join(path.read_text(encoding="utf-8") for path in (ROOT / "docs").glob("*.md"))
     assert [reason.id for reason in Reason if reason.id not in docs] == []
+
+
+def test_a_recompile_after_a_break_names_its_line():
+    def f(values):
+        total = 0
+        for value in values:
+            total += value
+            sot.graph_break()
+        return total
+
+    text = " ".join(str(sot.explain(f, (1, 2.0, 3, False))).split())
+    assert f"stopped being true at test_explain.py:{f.__code__.co_firstlineno + 4}" in text
+    assert "the loop's item" in text and ".fields" not in text
