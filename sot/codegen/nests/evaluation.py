@@ -22,6 +22,7 @@ from sot.codegen.values.memory import Block
 from sot.codegen.values.storage import Storage
 from sot.graph import sizes
 from sot.graph.ir import Value
+from sot.graph.sizes import Dim
 from sot.ops.families import Index
 
 _OUT_OF_CACHE, _PREFETCH_DISTANCE = 16 << 20, 4 << 10  # In bytes.
@@ -33,6 +34,7 @@ class StageWriter:
         self.accumulators: dict[Write, Accumulator] = {}
         self.stores = StoreQueue(b, stager.may_alias)
         self._neighbours: Neighbours | None = None
+        self._first_stage: dict[tuple[Value, Index], Stage] = {}
         self.places: dict[tuple[Value, Index], Block] = {}  # Where elements stand for a while, if not in their arrays.
 
     def write(self, stage: Stage) -> None:
@@ -113,7 +115,11 @@ class StageWriter:
                 and not block.ring
                 and memory.is_contiguous(b, block, offset)
             ):
-                memory.prefetch(b, block, offset + _PREFETCH_DISTANCE // block.dtype.itemsize)
+                ahead: Dim = _PREFETCH_DISTANCE // block.dtype.itemsize
+                # A second pass over a row finds it in the cache, and can fetch the next one meanwhile.
+                if self._first_stage.setdefault((root, x.index), stage) is not stage and len(stage.axes) > 1:
+                    ahead = sizes.split(offset, stage.axes[-2].symbol)[0] or ahead
+                memory.prefetch(b, block, offset + ahead)
 
     def _factors(self, write: Write) -> Sequence[Expr]:
         """The two factors of a product that a fused multiply-add can sum, or else the value alone."""
