@@ -100,10 +100,9 @@ class Compiler:
     def _settings(self, is_native: bool, facts: ArgumentFacts) -> pipeline.Settings:
         if not is_native:
             return pipeline.Settings(None, self.options.expand, facts)
-        from sot.runtime import lists, streams
+        from sot.runtime import lists
 
-        attempts = streams.attempt_for, lists.attempt_for
-        return pipeline.Settings(_native_backend().support_for, self.options.expand, facts, attempts)
+        return pipeline.Settings(_native_backend().support_for, self.options.expand, facts, (lists.attempt_for,))
 
     def _load_kernel(self, node: Node) -> Callable[..., Any]:
         self.kernels.append(_native_backend().Kernel(node, self.options.expand))

@@ -20,7 +20,7 @@ MAY_IMPORT = {
     "runtime": {"graph", "ops", "codegen"},
 }
 
-CODE_GENERATOR = ["machine", "routines", "values", "arithmetic", "plans", "nests", "nodes", "control"]
+CODE_GENERATOR = ["machine", "routines", "values", "arithmetic", "plans", "nests", "draws", "nodes", "control"]
 
 
 def imports_in(statements):

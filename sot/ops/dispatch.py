@@ -18,7 +18,7 @@ from sot.graph.types import OBJECT, Object, Scalar, Type
 from sot.ops import catalogue, examples, rehearsal, scalars
 from sot.ops.calls import Call
 from sot.ops.catalogue import Entry
-from sot.ops.rules import indexing, reductions, segments, ufuncs
+from sot.ops.rules import draws, indexing, reductions, segments, ufuncs
 from sot.ops.scalars import Apply
 from sot.ops.spelling import OPERATORS, PLAIN_OF_IN_PLACE
 from sot.ops.symbolic import RULES, NotConstant, Stage, is_array, leaves
@@ -62,7 +62,7 @@ def _rule(function: Any) -> Callable[..., Any] | None:
         return functools.partial(_UFUNC_METHODS[method], function.__self__)
     if function in SCALAR_FUNCTIONS or function in (min, max):
         return functools.partial(_apply, function)
-    return None
+    return draws.rules().get(function) if "numpy.random" in sys.modules else None
 
 
 def _entry(function: Any) -> Entry | None:

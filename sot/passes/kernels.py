@@ -11,6 +11,7 @@ from sot.graph.ir import Block, Effect, Node, Value, clone
 from sot.graph.types import OBJECT, Array, is_bulky, shape_of
 from sot.ops.accesses import is_view
 from sot.ops.calls import Call, Reraise, displaces_an_array
+from sot.ops.draws import Random
 from sot.ops.elementwise import Fill, Iota
 from sot.ops.families import Support, View
 from sot.ops.scalars import Extent
@@ -24,12 +25,16 @@ _MOST_NODES = 1200  # In one kernel, outside loops.
 _GAIN_WORTH_A_KERNEL = 6
 _GAIN_OF_A_NUMPY_CALL = 12  # Outside regions less, as the kernel must then unpack arrays and make new ones.
 _GAIN_OF_AN_ELEMENT = 2  # A load or a store.
+_GAIN_OF_A_DRAW = 4  # Of one random number.
 _COST_OF_A_LOOKUP = 2  # In a Python container: the key is boxed and the item unboxed.
 _LOOP_WEIGHT, _BRANCH_WEIGHT = 20, 0.5  # How often a region is taken to run.
 
 
 def outline_kernels(graph: Block, support: Callable[[Node], Support]) -> None:
-    _Partitioner(support).block(graph, {})
+    partitioner = _Partitioner(support)
+    for block in list(graph.blocks()):
+        partitioner.draw_early(block)
+    partitioner.block(graph, {})
     _remove_unused_views(graph)
 
 
@@ -40,6 +45,13 @@ def _has_arrays(values: Iterable[Value]) -> bool:
 class _Partitioner:
     def __init__(self, support: Callable[[Node], Support]) -> None:
         self.support = support
+
+    def draw_early(self, block: Block) -> None:
+        """Nothing fuses across a random draw, even inside a kernel."""
+        if any(isinstance(node.op, Random) for node in block.nodes):
+            block.nodes[:-1] = _calls_first(
+                block.nodes[:-1], lambda x: not isinstance(x.op, Random) and self._is_native(x)
+            )
 
     def block(self, block: Block, outer: Definers) -> None:
         definers = dict(outer)
@@ -87,6 +99,8 @@ class _Partitioner:
             return -_COST_OF_A_LOOKUP if node.results and Effect.PYTHON in node.effects else -1
         if self.support(node) is Support.LOOKUP:
             return 0
+        if isinstance(node.op, Random) and not _has_arrays(values):
+            return _GAIN_OF_A_DRAW
         if isinstance(node.op, Load | Store) or not _has_arrays(values):
             return _GAIN_OF_AN_ELEMENT if _has_arrays(values) else 1
         if is_view(node) or isinstance(node.op, Extent | Fill | Iota):
@@ -134,7 +148,8 @@ def _catching_up(delayed: list[Node]) -> Block:
 
 def _is_barrier(node: Node) -> bool:
     """Whether a node may change what an earlier one would read."""
-    may_do_anything = Effect.PYTHON in node.effects and not (isinstance(node.op, Call) and node.op.fresh)
+    is_fresh = isinstance(node.op, Random) or (isinstance(node.op, Call) and node.op.fresh)
+    may_do_anything = Effect.PYTHON in node.effects and not is_fresh
     return bool(node.blocks) or Effect.WRITES in node.effects or may_do_anything
 
 

@@ -13,17 +13,23 @@ from sot.codegen import kernel
 from sot.codegen.machine import abi, jit, target
 from sot.codegen.machine.linking import Library, Linker
 from sot.codegen.machine.llvm import Emitter
-from sot.codegen.nodes.coverage import support_for
+from sot.codegen.nodes import coverage
 from sot.codegen.routines import pool, support
 from sot.codegen.values import exits
 from sot.graph.ir import Node
-from sot.runtime import cache, conditions, threads
+from sot.ops.draws import Random
+from sot.ops.families import Support
+from sot.runtime import cache, conditions, draws, threads
 from sot.runtime.continuation import continuation
 from sot.runtime.program import compile_program
 
-__all__ = ["Kernel", "support_for"]
-
 linker = Linker(threads.compile_lock)
+
+
+def support_for(node: Node) -> Support:
+    if isinstance(node.op, Random) and not draws.is_faithful(node, Kernel):
+        return Support.NONE
+    return coverage.support_for(node)
 
 
 def _load(text: str, symbols: dict[str, int], exports: list[str], is_tuned: bool = False) -> Library:

@@ -9,7 +9,6 @@ import numpy as np
 from sot.ops import catalogue, dispatch
 from sot.ops.alternatives.registry import LEAST_SIZE
 from sot.ops.symbolic import RULES
-from sot.runtime.streams import LEAST_DRAWS
 
 PATH = Path(__file__).parents[2] / "docs" / "numpy.md"
 _NAMESPACES = ["", "ndarray.", "linalg.", "fft.", "lib.stride_tricks."]
@@ -76,12 +75,7 @@ encountered in divide". An `np.errstate(invalid="ignore")` around the traced cal
 ## Called functions
 
 The extents of a result stay known wherever the arguments decide them, so what follows a sort or a random
-draw fuses. Random draws use the same stream, in the same order. The functions of `np.random` itself are methods of a
-`RandomState`.
-
-With the native backend, a `Generator` on PCG64 (the default) draws {least_draws} numbers or more in native code,
-with the same bits and the same state afterwards. That covers `random`, `uniform`, `standard_normal`, `normal`,
-`standard_exponential`, `exponential`, and `integers` over at most 2**26 values, with scalar parameters and no `dtype`.
+draw fuses. Most of the random methods here also run inside kernels: see [random numbers](random.md).
 
 {called}
 
@@ -141,7 +135,6 @@ def _listed(names):
 def text():
     lists = dict(zip(("ufuncs", "fused", "called"), treatments(), strict=True))
     return _PAGE.format(
-        least_draws=LEAST_DRAWS,
         least_size=LEAST_SIZE,
         total=sum(map(len, lists.values())),
         **{f"{key.rstrip('s')}_count": len(names) for key, names in lists.items()},

@@ -13,6 +13,7 @@ from sot.codegen.arithmetic import scalars
 from sot.codegen.control.lookahead import Lookahead
 from sot.codegen.control.tiling import Tiling
 from sot.codegen.control.transposing import Transposed, written_back
+from sot.codegen.draws import writing as draws
 from sot.codegen.machine import abi
 from sot.codegen.machine.llvm import I64, Reg, Variable
 from sot.codegen.nests import runs
@@ -30,6 +31,7 @@ from sot.graph.ir import Block, Effect, Node, Value
 from sot.graph.types import Scalar
 from sot.ops import accesses
 from sot.ops.calls import Call, Pack, Refer
+from sot.ops.draws import Random
 from sot.ops.elementwise import Assign
 from sot.ops.families import Checked, Support, View
 from sot.ops.fourier import Fourier
@@ -185,7 +187,7 @@ class BlockWriter:
         op = node.op
         if not self._run or isinstance(op, View | Extent | Refer):
             return False
-        if node in self._products or isinstance(op, Fourier):
+        if node in self._products or isinstance(op, Fourier | Random):
             return True
         if isinstance(op, Apply | Load | Store) and self._joins_run(node):
             return self._confuses_flags(node)
@@ -302,6 +304,13 @@ class BlockWriter:
         self.had_effect()
         self._release(self.live_at(self.at), self.live_at(self.at + 1))
 
+    def _draw(self, node: Node) -> None:
+        if self.b.activation.is_task or self.b.lanes.count > 1:
+            raise NotParallel("it draws random numbers")
+        draws.write(self.b, self.storage, node, self.live_at(self.at), self.flags)
+        self.had_effect()
+        self._release(self.live_at(self.at), self.live_at(self.at + 1))
+
     # Nodes
 
     def _node(self, node: Node) -> None:
@@ -315,6 +324,8 @@ class BlockWriter:
             return None
         if isinstance(op, Fourier):
             return self._transform(node, op)
+        if isinstance(op, Random):
+            return self._draw(node)
         if isinstance(op, Call | Pack) or (isinstance(op, Apply) and coverage.support_for(node) is Support.CALLBACK):
             return self._after_run.append(node) if self._run else self._call(node)
         if type(op) in statements.WRITERS and not (isinstance(op, Apply | Load | Store) and self._joins_run(node)):

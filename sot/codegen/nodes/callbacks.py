@@ -38,7 +38,8 @@ def call(b: Context, storage: Storage, node: Node, in_use: Sequence[Reg]) -> Non
     """`in_use` are the live objects, one of which may be what the same node gave in an earlier iteration."""
     if is_direct(node):
         return _read_directly(b, storage, node, in_use)
-    support.hold_gil(b, b.frame)
+    is_append = getattr(node.op, "function", None) is list.append
+    (support.hold_gil_only if is_append else support.hold_gil)(b, b.frame)
     result = _list_operation(b, storage, node) or _vector_call(b, storage, node)
     with b.when(result.eq(support.null(b)), rarely=True):
         if node.effects & Effect.RAISES:  # Python makes the call again, and raises in the user's frame.
@@ -65,7 +66,7 @@ def is_direct(node: Node) -> bool:
 
 def _read_directly(b: Context, storage: Storage, node: Node, in_use: Sequence[Reg]) -> None:
     function, container = getattr(node.op, "function", None), fetch(b, storage, node.operands[0])
-    support.hold_gil(b, b.frame)
+    (support.hold_gil_only if isinstance(node.result.type, Scalar) else support.hold_gil)(b, b.frame)
     b.charge(_DIRECT_WORK)
     if function is len:
         return define(b, node.result, Number.of(b, int, abi.field(b, container, abi.LENGTH, I64)))

@@ -12,6 +12,7 @@ from sot.graph.ir import Constant, Effect, Node, Unsupported, Value
 from sot.graph.types import Array, Scalar, shape_of
 from sot.ops import accesses, inference
 from sot.ops.calls import Call, InPython, Pack, Refer
+from sot.ops.draws import Random
 from sot.ops.elementwise import Map, MapInto, MapWhere
 from sot.ops.families import Piecewise, Pointwise, Reduction, Support, Update, View
 from sot.ops.fourier import Fourier
@@ -103,7 +104,7 @@ def _is_lowered(node: Node) -> bool:
         return op.ufunc is None or formulas.is_supported(op.ufunc, [node.operands[0].array.dtype] * 3)
     if isinstance(op, Reshape):
         return node.operands[0].array.is_c_contiguous
-    families = Pointwise | Reduction | Piecewise | Update | View | Scan | Compress | Expand | CountTrue | Part
+    families = Pointwise | Reduction | Piecewise | Update | View | Scan | Compress | Expand | CountTrue | Part | Random
     return isinstance(op, families | Load | Store | If | Extent | HasClass | Narrow | Same | Within | Refer | InPython)
 
 

@@ -73,6 +73,7 @@ class _Block:
     def __init__(self, b: Emitter, generator: Reg, multiplier: int) -> None:
         self.b, self.state = b, b.load(b.load(generator, PTR), PTR)
         self.lanes = b.target.vector_bytes // 4  # Two registers, as a step has a long latency.
+        self.length = Variable(b, I64, initial=0)
         self.words, *self._states = (b.alloca(f"[{_BLOCK + 8} x i64]", 64) for _ in range(3))
         self._states = [word(b, states, 7) for states in self._states]  # Aligns those after the first.
         powers = [pow(multiplier, steps, 2**128) for steps in range(self.lanes + 1)]
@@ -81,11 +82,12 @@ class _Block:
         self._terms = _constants(b, sums).times(_load_wide(b, word(b, self.state, 2)))
         self._stride_term = _Wide(*(b.shuffle(x, None, [self.lanes - 1]) for x in self._terms))
 
-    def refill(self) -> None:
+    def refill(self, wanted: Reg) -> None:
         b, start = self.b, _load_wide(self.b, self.state)
+        self.length.set(b.intrinsic("smin", (wanted + (self.lanes - 1)) & -self.lanes, _BLOCK))
         self._record(start, 0)
         ahead = [Variable(b, I64, self.lanes, x) for x in self._factors.times(start).plus(self._terms)]
-        with b.loop(0, _BLOCK, self.lanes) as at:
+        with b.loop(0, self.length.get(), self.lanes) as at:
             state = _Wide(*(x.get() for x in ahead))
             self._record(state, at + 1)
             mixed = state.low ^ state.high
@@ -109,7 +111,7 @@ class _Block:
         b, state = self.b, _load_wide(self.b, self.state)
         with b.forever() as found:
             is_here = all_of(map(Reg.eq, self._state_at(used.get()), state))
-            b.leave_if(is_here | used.get().eq(_BLOCK), found, rarely=False)
+            b.leave_if(is_here | used.get().eq(self.length.get()), found, rarely=False)
             used.set(used.get() + 1)
 
 
@@ -123,16 +125,16 @@ def _fill(
 ) -> None:
     """`from_word` gives numbers, and whether they hold. With `must_wait`, there is one for each half of the word.
 
-    NumPy draws the last two numbers, so it leaves the generator's spare half as it always would.
+    NumPy then draws the last two numbers, so it leaves the generator's spare half as it always would.
     """
-    b, per_word = block.b, 2 if must_wait else 1
-    done, used = Variable(b, I64, initial=0), Variable(b, I64, initial=_BLOCK)
+    b, (per_word, left_over) = block.b, (2, 2) if must_wait else (1, 0)
+    done, used = Variable(b, I64, initial=0), Variable(b, I64, initial=0)
     with b.forever() as finished:
         b.leave_if(done.get() >= count, finished)
-        with b.when(used.get().eq(_BLOCK)):
-            block.refill()
+        with b.when(used.get().eq(block.length.get())):
+            block.refill(count - done.get())
             used.set(0)
-        stop = b.intrinsic("smin", used.get() + (count - done.get() - 2) / per_word, _BLOCK)
+        stop = b.intrinsic("smin", used.get() + (count - done.get() - left_over) / per_word, block.length.get())
         stop = b.select(must_wait(), 0, stop) if must_wait else stop
         with b.forever() as interrupted:
             b.leave_if(used.get() >= stop, interrupted)
@@ -143,7 +145,7 @@ def _fill(
             used.set(used.get() + 1)
             done.set(done.get() + per_word)
         block.move_generator(used.get())
-        with b.when(used.get() < _BLOCK):
+        with b.when((used.get() < block.length.get()) & (done.get() < count)):
             b.store(from_numpy(), word(b, out, done.get()))
             done.set(done.get() + 1)
             block.follow_generator(used)

@@ -19,7 +19,8 @@ FLAGS = 1  # The floating-point conditions to report.
 RAW_FLAGS = 2  # Those that threads have raised, to which no errstate has been applied yet.
 KEPT_FLAGS = 3  # Those that the current errstate does not ignore.
 ABORT = 4  # Why every thread must stop, or 0.
-FRAME_WORDS = 5
+LOCK, UNLOCK = 5, 6  # The lock of a random generator that the kernel holds, or null; and the method that releases it.
+FRAME_WORDS = 7
 INTERRUPTED, OUT_OF_MEMORY, START_OVER = 1, 2, 3
 
 ROUTINES: dict[str, Routine] = {}
@@ -75,7 +76,8 @@ def float_environment(b: Emitter) -> Reg:
 
 
 @routine("void", PTR)
-def hold_gil(b: Emitter, frame: Reg) -> None:
+def hold_gil_only(b: Emitter, frame: Reg) -> None:
+    """For work on Python objects that can run none of the user's code."""
     state = b.load(word(b, frame, THREAD_STATE), PTR)
     with b.when(state.ne(null(b))):
         abi.call(b, "PyEval_RestoreThread", "void", state)
@@ -83,9 +85,39 @@ def hold_gil(b: Emitter, frame: Reg) -> None:
 
 
 @routine("void", PTR)
+def hold_gil(b: Emitter, frame: Reg) -> None:
+    """Get ready to run Python, which may draw from a generator, or wait for a thread that does."""
+    hold_gil_only(b, frame)
+    with b.when(b.load(word(b, frame, LOCK), PTR).ne(null(b)), rarely=True):
+        _call_on_lock(b, frame, b.load(word(b, frame, UNLOCK), PTR))
+        b.store(null(b), word(b, frame, LOCK))
+
+
+def _call_on_lock(b: Emitter, frame: Reg, method: Reg) -> Reg:
+    result = abi.call(b, "PyObject_Vectorcall", PTR, method, word(b, frame, LOCK), 1, null(b))
+    abi.call(b, "Py_DecRef", "void", result)
+    return result.ne(null(b))
+
+
+@routine("void", PTR)
 def release_gil(b: Emitter, frame: Reg) -> None:
     with b.when(b.load(word(b, frame, THREAD_STATE), PTR).eq(null(b))):
         b.store(abi.call(b, "PyEval_SaveThread", PTR), word(b, frame, THREAD_STATE))
+
+
+@routine(I1, PTR, PTR, PTR, PTR)
+def take_lock(b: Emitter, frame: Reg, lock: Reg, acquire: Reg, release: Reg) -> Reg:
+    """Wait for a generator's lock, holding no other. Gives false if a signal handler has raised meanwhile."""
+    state, earlier = (b.load(word(b, frame, at), PTR) for at in (THREAD_STATE, LOCK))
+    hold_gil(b, frame)
+    b.store(lock, word(b, frame, LOCK))
+    b.store(release, word(b, frame, UNLOCK))
+    is_taken = _call_on_lock(b, frame, acquire)
+    b.store(b.select(is_taken, lock, null(b)), word(b, frame, LOCK))
+    # A kernel that alternates between generators keeps the GIL, rather than queue for it at each draw.
+    with b.when(state.ne(null(b)) & earlier.eq(null(b))):
+        release_gil(b, frame)
+    return is_taken
 
 
 @routine("void", PTR, I64)

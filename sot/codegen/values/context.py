@@ -263,10 +263,13 @@ class Context(Emitter):
                 self.activation.free_scratch()
             self.ret()
         context = self.context()
-        with self.when(work > _WORK_WITHOUT_GIL):
-            support.release_gil(self, self.frame)
+        self.release_gil_for(work)
         pool.parallel(self, self.frame, self.own(name), context, chunks)
         self.abort_if(self.load(support.word(self, self.frame, support.ABORT), I64).ne(0))
+
+    def release_gil_for(self, work: Reg) -> None:
+        with self.when(work > _WORK_WITHOUT_GIL):
+            support.release_gil(self, self.frame)
 
     def true(self) -> Reg:
         return self.const(True, I1)
