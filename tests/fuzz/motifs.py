@@ -26,6 +26,7 @@ class Motifs(Expressions):
     def body(self):
         makers = [self.sweep, self.steps, self.row_updates, self.products, self.stencils, self.stencils] * 2
         makers += [self.rank_one, self.dots, self.columns, self.windows, self.points, self.settling]
+        makers += [self.recurrence, self.recurrence, self.queues, self.groups]
         lines = ["(n, m), k = a.shape, len(r)", "total, big = 0, 1"]
         for _ in range(self.pick(1, 1, 2)):
             lines += self.rng.choice(makers)(*self.rng.choice(_MATRICES))
@@ -56,6 +57,41 @@ class Motifs(Expressions):
             )
             lines.insert(self.pick(0, len(lines)), obstacle)
         return [f"for {counter} in range({limits}):", *indented(lines)]
+
+    def recurrence(self, x, rows, columns):
+        """A dynamic programme over single elements, whose `min` and `max` mix ints with floats."""
+        near = [f"{x}[i, j - 1]"] * 2 + [
+            f"{x}[i - 1, j]",
+            f"{x}[i - 1, j - 1]",
+            f"{x}[j % {rows}, i % {columns}]",
+            "0",
+            "z",
+        ]
+        first, second = (
+            f"{self.rng.choice(near)}{self.pick('', ' - 1', ' + ' + self.vector(columns) + '[j]')}" for _ in "12"
+        )
+        value = f"{self.pick('min', 'max')}({first}, {second}{self.pick('', ', 3', ', total')})"
+        body = [f"{x}[i, j] {self.pick('=', '=', '-=')} {value}"]
+        body += [f"if {x}[i, j] {self.pick('<', '>=')} total: total = {self.pick(value, 'j')}"] * self.chance(0.4)
+        limits = self.pick(f"1, {columns}", f"1, min(i, {columns})", f"{columns} - 1, 0, -1")
+        return self.loop("i", f"1, {rows}", *self.loop("j", limits, *body))
+
+    def queues(self, x, rows, columns):
+        value = self.pick(f"{x}[i, -1]", "i / 4", "big", f"{x}[i, :2].max()")
+        uses = [
+            [f"heapq.heappush(heap, (int(p[i % n]), i, {value}))", "if i % 3 == 2: total += heapq.heappop(heap)[-1]"],
+            [f"window.append({value})", "total += window[0] if i % 4 else window.pop()"],
+            [f"pairs.append((i, {value}))", f"{x}[pairs[len(pairs) // 2][0], 0] += pairs[-1][1]"],
+            [f"sums[p[i % n] % 5] += {value}"],
+            [f"total += {{'a': 1, 'b': 0.5, 'c': s}}[('abcab' * 9)[i % 45]] * {value}"],
+        ]
+        start = "heap, window, pairs, sums = [], collections.deque(maxlen=3), [], collections.defaultdict(float)"
+        body = [line for use in self.rng.sample(uses, 2) for line in use] + ["sot.graph_break()"] * self.chance(0.1)
+        return [start, *self.loop("i", rows, *body), "box.log.append((heap, list(window), pairs, dict(sums)))"]
+
+    def groups(self, x, rows, columns):
+        picked = f"snap({x})[snap({self.vector(rows)}) == j]"
+        return self.loop("j", self.pick(2, 7), f"{self.vector(columns)} += {picked}.{self.pick('sum', 'any')}(axis=0)")
 
     def sweep(self, x, rows, columns):
         earlier = self.pick(*[f"{x}[i - 1]"] * 5, f"{x}[i - 1, ::-1]", f"{x}[i - 1, 0]", f"np.roll({x}[i - 1], 1)")

@@ -9,6 +9,8 @@ from tests.fuzz.inputs import AXES, INDEXED, PARAMETERS
 from tests.fuzz.motifs import Motifs, indented
 
 PRELUDE = """
+import collections
+import heapq
 import math
 import numpy as np
 import sot

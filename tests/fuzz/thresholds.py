@@ -6,6 +6,7 @@ from unittest import mock
 import sot
 
 _LOWERED = {
+    "passes.mask_lists._LONG_MASK": 30,
     "codegen.nests.chunks.LEAST_WORK": 100,
     "codegen.nests.evaluation._OUT_OF_CACHE": 0,
     "codegen.plans.fusion._WORTH_SAVING": 256,
