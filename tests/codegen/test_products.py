@@ -25,6 +25,18 @@ def test_every_layout_and_remainder(dtype, orders):
     assert TILED in remarks_after_checking(lambda a, b: a @ b, *calls[0], then=calls[1:])
 
 
+@pytest.mark.parametrize("dtype", [np.complex64, np.complex128])
+@pytest.mark.parametrize("orders", ["CC", "CF", "FC"])
+def test_complex_factors(dtype, orders):
+    def factor(shape, order):
+        return (whole_numbers(*shape) + 1j * whole_numbers(*shape[::-1]).T).astype(dtype, order=order)
+
+    shapes = [(40, 50, 45), (33, 130, 37), (35, 41, 150), (90, 33, 34)]
+    calls = [(factor((m, k), orders[0]), factor((k, n), orders[1])) for m, k, n in shapes]
+    assert TILED in remarks_after_checking(lambda a, b: a @ b + 0, *calls[0], then=calls[1:])
+    assert TILED in remarks_after_checking(lambda a, b: np.einsum("ij,jk", a[::-1, :0], b[:0]) + a @ b, *calls[0])
+
+
 @pytest.mark.parametrize(
     ("function", "left", "right"),
     [

@@ -14,7 +14,7 @@ from sot.codegen.machine.llvm import I64, Reg
 from sot.codegen.machine.target import Target
 from sot.codegen.nests import chunks
 from sot.codegen.plans.stages import TINY, Axis
-from sot.codegen.routines import matrices, pool
+from sot.codegen.routines import complex_matrices, matrices, pool
 from sot.codegen.values import elements, flags, memory
 from sot.codegen.values.context import Context
 from sot.codegen.values.storage import Storage
@@ -29,12 +29,16 @@ from sot.ops.families import Index, broadcast_index
 from sot.ops.reductions import Contract, Reduce
 from sot.ops.spelling import ufunc_of
 
-_SMALL = 40_000  # Up to this many terms, a product is better fused with its neighbours.
+_SMALL, _SHORT_SIDE = (
+    40_000,
+    16,
+)  # Up to this many terms and rows or columns, a product is better fused with its neighbours.
 LOW_REUSE = 4  # Up to this many terms for each element of the largest factor, memory sets the pace.
 _TINY_MATRIX = 256  # In elements.
 _PLAIN_SUM = 128  # NumPy adds up to this many neighbours one by one, and more in pairs.
 _LARGEST = 1 << 32  # In terms. Beyond it, BLAS gains by packing both factors.
 _LARGEST_SYMMETRIC = 1 << 22  # In terms. BLAS does half the work for `x.T @ x`.
+_LARGEST_COMPLEX = 1 << 18
 _TERMS_PER_OPERATION = 16
 _TERMS_BETWEEN_POLLS = 1 << 30
 _ROWS_WORTH_PACKING = 256
@@ -92,7 +96,7 @@ class Product:
 
 
 def found_in(block: Block) -> list[Product]:
-    """The sums of products of two real arrays: contractions, and `(a * b).sum(axes)`."""
+    """The sums of products of two arrays: contractions, and `(a * b).sum(axes)`."""
     found = [_product((node,)) for node in block.nodes if isinstance(node.op, Contract)]
     found += [_product(pair) for pair in itertools.pairwise(block.nodes) if _is_sum_of_products(block, *pair)]
     return list(filter(None, found))
@@ -112,7 +116,7 @@ def _is_sum_of_products(block: Block, made: Node, node: Node) -> bool:
 def _product(nodes: tuple[Node, ...]) -> Product | None:
     operands, result = nodes[0].operands, nodes[-1].result
     dtype, domain = inference.dtype_of(result.type), nodes[-1].detail
-    if len(operands) != 2 or dtype not in (np.float32, np.float64):
+    if len(operands) != 2 or dtype not in (np.float32, np.float64, np.complex64, np.complex128):
         return None
     if not all(isinstance(x.type, Array) and x.type.dtype == dtype for x in operands):
         return None
@@ -128,21 +132,25 @@ def _product(nodes: tuple[Node, ...]) -> Product | None:
     return Product(nodes, tuple(filter(None, axes)), (left, right), place, order)
 
 
+def _is_small(terms: Dim, reuse: int) -> bool:
+    return isinstance(terms, int) and terms <= _SMALL and reuse <= _SHORT_SIDE
+
+
 def is_fused(node: Node) -> bool:
     """Whether a contraction is better written as plain loops, which other operations can share."""
     terms = sizes.product(node.detail.shape)
     largest = max(sizes.estimate_of(x.array.size) for x in node.operands)
+    reuse = sizes.estimate_of(terms) // max(largest, 1)
     # A matrix times a vector reads the matrix once, and one times a tiny matrix keeps that in the cache.
     has_tiny = any(isinstance(x.array.size, int) and x.array.size <= _TINY_MATRIX for x in node.operands[1:])
-    is_small = isinstance(terms, int) and terms <= _SMALL
-    return is_small or has_tiny or sizes.estimate_of(terms) // max(largest, 1) <= LOW_REUSE
+    return _is_small(terms, reuse) or has_tiny or reuse <= LOW_REUSE
 
 
 def pays(product: Product, target: Target) -> bool:
     """Other processors may have matrix units, which only their BLAS knows of."""
     terms = sizes.product(axis.extent for axis in product.axes)
     summed = sizes.product(axis.extent for axis in product.axes if axis.symbol.size not in product.place)
-    is_small = (isinstance(terms, int) and terms <= _SMALL) or (isinstance(summed, int) and summed <= TINY)
+    is_small = _is_small(terms, product.reuse) or (isinstance(summed, int) and summed <= TINY)
     return target.is_x86 and target.has_fma and not is_small and product.is_matrix_product
 
 
@@ -151,7 +159,9 @@ def beats_blas(node: Node, target: Target) -> bool:
     if product is None or not pays(product, target):
         return False
     terms = sizes.estimate_of(sizes.product(node.detail.shape))
-    return terms <= (_LARGEST_SYMMETRIC if product.is_symmetric else _LARGEST)
+    return terms <= (
+        _LARGEST_COMPLEX if product.dtype.kind == "c" else _LARGEST_SYMMETRIC if product.is_symmetric else _LARGEST
+    )
 
 
 class _Walk(NamedTuple):
@@ -176,7 +186,7 @@ class Writer:
     def __init__(self, b: Context, storage: Storage, product: Product, result: memory.Block) -> None:
         self.b, self.storage, self.dtype = b, storage, product.dtype
         self.is_silent = flags.is_silent(product.nodes[-1])
-        self.kind = elements.memory_kind(product.dtype)
+        self.kind, self.parts = elements.memory_kind(product.dtype), 2 if product.dtype.kind == "c" else 1
         blocks = [*(b.known[factor.root] for factor in product.factors), result]
         indices = [*(factor.index for factor in product.factors), product.place]
         offsets = [block.offset(index) for block, index in zip(blocks, indices, strict=True)]
@@ -213,7 +223,7 @@ class Writer:
         b = self.b
         count = b.size(sizes.product(walk.extent for walk in self.batches))
         each = b.size(sizes.product(walk.extent for walk in (self.rows, self.columns, self.terms, *self.passes)))
-        work = count * each / _TERMS_PER_OPERATION
+        work = count * each * self.parts**2 / _TERMS_PER_OPERATION
         if b.activation.is_task:
             return self._run(b.const(0, I64), count, b.const(1, I64), each)
         threads = b.intrinsic("smax", b.intrinsic("smin", pool.thread_limit(b), work / chunks.LEAST_WORK), 1)
@@ -236,7 +246,7 @@ class Writer:
                 extent = b.size(walk.extent)
                 places, number = self._moved(places, walk, b.binary("srem", number, extent)), number / extent
             spans = []
-            width = matrices.tile_columns(b.target, self.kind)
+            width = matrices.tile_columns(b.target, self.kind) // self.parts
             for walk, is_cut, unit in (
                 (self.rows, rows >= columns, matrices.TILE_ROWS),
                 (self.columns, rows < columns, width),
@@ -251,7 +261,10 @@ class Writer:
 
     def _moved(self, places: Sequence[Reg], walk: _Walk, by: Reg) -> list[Reg]:
         b = self.b
-        return [b.offset(place, by * b.size(step), self.kind) for place, step in zip(places, walk.steps, strict=True)]
+        return [
+            b.offset(place, by * b.size(step * self.parts), self.kind)
+            for place, step in zip(places, walk.steps, strict=True)
+        ]
 
     def _multiply(self, spans: list[Reg], places: list[Reg], panel: Reg) -> None:
         b, adds, terms = self.b, self.b.false(), self.b.size(self.terms.extent)
@@ -263,4 +276,6 @@ class Writer:
             left = places[0], b.size(self.rows.steps[0]), b.size(self.terms.steps[0])
             right = places[1], b.size(self.terms.steps[1]), b.size(self.columns.steps[1])
             result = places[2], b.size(self.rows.steps[2])
-            matrices.multiply(self.kind)(b, *spans, terms, *left, *right, *result, adds, panel)
+            (matrices if self.parts == 1 else complex_matrices).multiply(self.kind)(
+                b, *spans, terms, *left, *right, *result, adds, panel
+            )

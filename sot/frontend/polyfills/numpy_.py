@@ -91,7 +91,7 @@ def _is_mask_of(mask: Any, array: np.ndarray) -> bool:
 def piecewise(x: Any, condlist: Any, funclist: Any, *args: Any, **kw: Any) -> np.ndarray:
     are_lists = type(condlist) in (list, tuple) and type(funclist) in (list, tuple)
     is_usual = _is_numeric(x) and x.ndim and are_lists and 0 < len(condlist) <= len(funclist) <= len(condlist) + 1
-    if not (is_usual and all([_is_mask_of(mask, x) for mask in condlist])):  # noqa: C419
+    if not (is_usual and all([_is_mask_of(mask, x) for mask in condlist])):
         return natively(np.piecewise, x, condlist, funclist, *args, **kw)
     masks = [mask.copy() for mask in condlist]
     if len(funclist) > len(masks):
@@ -117,7 +117,7 @@ def _is_plain_operand(x: Any) -> bool:
 
 def _common_shape(arrays: list[np.ndarray]) -> tuple[int, ...] | None:
     """None unless they broadcast, and have elements."""
-    shape = [1] * max([array.ndim for array in arrays])  # noqa: C419
+    shape = [1] * max([array.ndim for array in arrays])
     for array in arrays:
         for axis, extent in enumerate(array.shape, len(shape) - array.ndim):
             if shape[axis] == 1:
@@ -141,7 +141,7 @@ def vectorized(self: Any, /, *args: Any) -> Any:
     """The function gets NumPy's scalars in a first call that finds the dtype, and then Python's."""
     is_usual = type(self) is np.vectorize and self.signature is None and not self.excluded and not self.cache
     is_usual = is_usual and args and is_worth_inlining(self.pyfunc) and (self.otypes is None or len(self.otypes) == 1)
-    arrays = [np.asarray(x) for x in args] if is_usual and all([_is_plain_operand(x) for x in args]) else []  # noqa: C419
+    arrays = [np.asarray(x) for x in args] if is_usual and all([_is_plain_operand(x) for x in args]) else []
     if not arrays or (shape := _common_shape(arrays)) is None:
         return natively(np.vectorize.__call__, self, *args)
     function, otypes = self.pyfunc, self.otypes

@@ -7,8 +7,8 @@ import random
 from sot.frontend import heap
 from sot.frontend.protocols.registry import Outcome, is_none, models
 from sot.frontend.trace import Trace
-from sot.frontend.variables import NONE, Const, DictVariable, GraphVariable, ObjectVariable, Variable
-from sot.graph.ir import Effect, Undefined
+from sot.frontend.variables import NONE, DictVariable, GraphVariable, Variable
+from sot.graph.ir import Undefined
 from sot.graph.types import Object, Scalar
 
 
