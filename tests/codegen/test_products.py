@@ -173,3 +173,14 @@ def test_a_reshape_that_copies_stays_in_the_kernel():
     x = whole_numbers(40, 50, 60)
     np.testing.assert_array_equal(heads(x), heads.__wrapped__(x), strict=True)
     assert sot.stats(heads).kernels == 1
+
+
+def test_complex_products_are_done_ahead_too():
+    def project(x, w):
+        out = np.zeros((len(x), w.shape[1]), complex)
+        for t in range(len(x)):
+            out[t] = x[t] @ w + out[t - 1]
+        return out
+
+    x, w = (whole_numbers(*shape) + 1j * whole_numbers(*shape[::-1]).T for shape in [(301, 70), (70, 90)])
+    assert TILED in remarks_after_checking(project, x, w)
