@@ -102,7 +102,7 @@ def _decompose(g: Stage, function: Any, args: Sequence[Any], kwargs: dict[str, A
     must_not_warn = is_strict and not g.in_rule and not _is_primitive(function)
     with g.running_rule(True):
         result = _attempt(body, g, args, kwargs)
-        if must_not_warn and any(Effect.WARNS in node.effects for node in g.builder.block.nodes[start:]):
+        if must_not_warn and any(Effect.WARNS in node.all_effects() for node in g.builder.block.nodes[start:]):
             raise Unsupported("a FloatingPointError would name the wrong ufunc")
     return result
 

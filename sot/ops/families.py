@@ -137,6 +137,12 @@ class Update(Op):
         raise NotImplementedError
 
 
+class Borrowed(Op):
+    """Makes new arrays out of whole ones. A kernel runs NumPy's own compiled code for it, so the bits are NumPy's."""
+
+    effects = Effect.READS
+
+
 def stepping(shape: Sequence[Dim]) -> int:
     """How many axes are not broadcast. In a kernel, only a static extent of 1 ever is."""
     return sum(extent != 1 for extent in shape)

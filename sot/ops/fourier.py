@@ -9,16 +9,17 @@ import numpy as np
 
 from sot.graph import sizes
 from sot.graph.builder import Inference
-from sot.graph.ir import Effect, Op, Value
+from sot.graph.ir import Effect, Value
 from sot.graph.types import Array, Type
 from sot.ops import inference
+from sot.ops.families import Borrowed
 from sot.ops.spelling import spell
 
 NORMS = ("backward", "ortho", "forward")
 
 
 @dataclasses.dataclass(frozen=True)
-class Fourier(Op, name="fourier"):
+class Fourier(Borrowed, name="fourier"):
     """`fft`, `ifft`, `rfft` or `irfft` in double precision. Takes the array, and a positive number of points."""
 
     kind: str

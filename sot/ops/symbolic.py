@@ -114,6 +114,15 @@ class Stage:
         node = Node(If(), [condition.value], types, [Block(nodes=[Node(Yield(), arm)]) for arm in arms])
         return [self.wrap(result) for result in self.builder.append(node).results]
 
+    def either(self, condition: Any, if_true: Callable[[], None], if_false: Callable[[], None]) -> None:
+        """Run one of two pieces of code, for what it writes."""
+        test, arms = self.value(self.call(bool, condition)), [Block(), Block()]
+        for arm, body in zip(arms, (if_true, if_false), strict=True):
+            with self.builder.inside(arm):
+                body()
+                self.builder.append(Node(Yield()))
+        self.builder.append(Node(If(), [test], [], arms))
+
     def refer(self, trouble: Any, function: Any, *args: Any, into: Any = None) -> None:
         """Where `trouble` is true, call `function` for its error or its warning, and to overwrite `into`."""
         flag = self.call(int, trouble) if isinstance(trouble, Symbolic) else int(trouble)
@@ -138,12 +147,23 @@ class Stage:
 
     def expect(self, condition: Any) -> None:
         """Bet on a condition that the result's type rests on. Where it fails, CPython makes the whole call."""
+        if condition is True:
+            return
         if not isinstance(condition, Symbolic) or not self.can_resume():
             raise Unsupported("cannot bet on this")
         self.emit(Narrow((bool,), (Surprise,)), *self.choose(condition, [True], [None]))
 
+    def ensure(self, size: Any) -> None:
+        """Bet that an int is not negative, unless that is proved."""
+        if not self.proves(size):
+            self.expect(sizes.example_of(self.size(size)) is None and size >= 0)
+
     def emit(self, op: Op, *operands: Any) -> Any:
         return self.wrap(self.builder.emit(op, *map(self.value, operands)))
+
+    def emit_several(self, op: Op, *operands: Any) -> list[Any]:
+        node = self.builder.append(self.builder.infer(op, list(map(self.value, operands))))
+        return list(map(self.wrap, node.results))
 
     def wrap(self, value: Value) -> Any:
         return value.value if isinstance(value, Constant) else Symbolic(self, value)

@@ -136,6 +136,14 @@ class Operands:
         matrix[0] *= self.pick([1, 1, 1, 0])
         return self.rng.permutation(matrix).astype(self.once("square", [*FLOATS, "f8", "i8", "c16"]))
 
+    def wide(self):
+        """Too large to be written out in scalars. It may be singular, or not finite."""
+        side = self.once("wide", [5, 7, 12])
+        matrix = self.rng.uniform(-1, 1, (side, side)) + 8 * np.eye(side)
+        dtype = self.once("square", [*FLOATS, "f8", "i8", "c16"])
+        matrix[0] *= self.pick([1, 1, 1, 0, 1 if dtype == "i8" else np.nan])
+        return self.rng.permutation(matrix).astype(dtype)
+
     def definite(self):
         matrix = self.rng.uniform(-1, 1, (self.side, self.side))
         return (matrix + matrix.T + self.pick([12, 12, -12]) * np.eye(self.side)).astype(self.once("float", FLOATS))

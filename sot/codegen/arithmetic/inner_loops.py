@@ -65,3 +65,10 @@ def invoke(b: Context, name: str, loop: abi.InnerLoop, pointers: Reg, extents: R
     auxiliary = b.address(f"auxiliary.{name}", loop.auxiliary) if loop.auxiliary else support.null(b)
     context = b.address(f"context.{name}", loop.context)
     return b.extern(f"loop.{name}", loop.function, I32, context, pointers, extents, steps, auxiliary)
+
+
+def check_memory(b: Context, status: Reg) -> None:
+    """Stop the kernel if NumPy's code says, by a negative status, that it has run out of memory."""
+    with b.when(status < 0, rarely=True):
+        b.atomic("xchg", support.word(b, b.frame, support.ABORT), support.OUT_OF_MEMORY)
+    b.abort_if(status < 0)

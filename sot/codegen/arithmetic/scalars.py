@@ -116,7 +116,10 @@ def recipes(node: Node) -> dict[Recipe | None, Combinations]:
 
 def plain_loop(node: Node) -> tuple[np.dtype, ...] | None:
     """The dtypes of a ufunc's loop, if applying that to elements is all that the node does. A cast counts."""
-    function, (recipe, *others) = _function_of(node), recipes(node)
+    try:
+        function, (recipe, *others) = _function_of(node), recipes(node)
+    except Unsupported:  # It is a call back into Python.
+        return None
     cls = getattr(node.result.type, "only", None)
     if function in (np.float32, np.float64) and node.operands[0].classes in ((np.float32,), (np.float64,)):
         return (np.dtype(function),) * 2

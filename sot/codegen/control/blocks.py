@@ -17,7 +17,7 @@ from sot.codegen.draws import writing as draws
 from sot.codegen.machine import abi
 from sot.codegen.machine.llvm import I64, Reg, Variable
 from sot.codegen.nests import runs
-from sot.codegen.nodes import callbacks, coverage, fourier, products, statements
+from sot.codegen.nodes import borrowed, callbacks, coverage, products, statements
 from sot.codegen.plans.fusion import Plan
 from sot.codegen.routines import support
 from sot.codegen.values import flags, memory
@@ -33,8 +33,7 @@ from sot.ops import accesses
 from sot.ops.calls import Call, Pack, Refer
 from sot.ops.draws import Random
 from sot.ops.elementwise import Assign
-from sot.ops.families import Checked, Support, View
-from sot.ops.fourier import Fourier
+from sot.ops.families import Borrowed, Checked, Support, View
 from sot.ops.joins import Vector
 from sot.ops.reductions import Contract
 from sot.ops.scalars import Apply, Extent, HasClass, Narrow, Same, Within
@@ -187,7 +186,7 @@ class BlockWriter:
         op = node.op
         if not self._run or isinstance(op, View | Extent | Refer):
             return False
-        if node in self._products or isinstance(op, Fourier | Random):
+        if node in self._products or isinstance(op, Borrowed | Random):
             return True
         if isinstance(op, Apply | Load | Store) and self._joins_run(node):
             return self._confuses_flags(node)
@@ -294,13 +293,18 @@ class BlockWriter:
         self.had_effect()
         self._release(self.live_at(self.at), self.live_at(self.at + len(product.nodes)))
 
-    def _transform(self, node: Node, op: Fourier) -> None:
+    def _borrow(self, node: Node) -> None:
         b = self.b
         if self.shared.tiling or b.lanes.count > 1:
-            raise NotParallel("it has a Fourier transform")
-        self.storage.allocate(node.result, self.live_at(self.at))
-        fourier.write(b, node, op, self.storage.block(node.operands[0]), b.known[node.result])
-        b.remarks.append((node.position, "NumPy's Fourier transform, threaded when large"))
+            raise NotParallel("it runs NumPy's code on whole arrays")
+        if b.loop_depth:  # A result may reuse the memory of an array that an earlier exit would save.
+            self._failure = None
+        with b.changed(on_failure=self.failure()):
+            for result in node.results:
+                self.storage.allocate(result, self.live_at(self.at))
+            borrowed.write(b, self.storage, node, self.flags)
+        for result in node.results:
+            self._define(result, b.known.pop(result))
         self.had_effect()
         self._release(self.live_at(self.at), self.live_at(self.at + 1))
 
@@ -322,8 +326,8 @@ class BlockWriter:
             return self.shared.write_region(self, node)
         if isinstance(op, View | Refer):
             return None
-        if isinstance(op, Fourier):
-            return self._transform(node, op)
+        if isinstance(op, Borrowed):
+            return self._borrow(node)
         if isinstance(op, Random):
             return self._draw(node)
         if isinstance(op, Call | Pack) or (isinstance(op, Apply) and coverage.support_for(node) is Support.CALLBACK):

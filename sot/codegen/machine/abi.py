@@ -21,8 +21,14 @@ LIST_ITEMS, TUPLE_ITEMS = HEADER + 8, tuple.__basicsize__  # A pointer to the it
 BYTE_ORDER = HEADER + 10  # In a dtype, whose first field is its scalar type.
 ALIGNED, WRITEABLE, WARNS_ON_WRITE = 0x100, 0x400, 1 << 31
 DIVIDE, OVERFLOW, UNDERFLOW, INVALID = 1, 2, 4, 8  # The bits of `PyUFunc_getfperr`.
-_NUMPY_SLOTS = {"PyArray_Scalar": 60, "PyArray_NewFromDescr": 94, "PyArray_SetBaseObject": 282}
+_NUMPY_SLOTS = {
+    "PyArray_Scalar": 60,
+    "PyArray_NewFromDescr": 94,
+    "PyArray_SetBaseObject": 282,
+    "_PyDataType_GetArrFuncs": 365,
+}
 _UFUNC_SLOTS = {"PyUFunc_getfperr": 28}
+_SORT_SLOTS = {(False, False): 33, (False, True): 35, (True, False): 36, (True, True): 38}  # In `PyArray_ArrFuncs`.
 _CALL_INFO = b"numpy_1.24_ufunc_call_info"
 _METH_FASTCALL = 0x80
 
@@ -127,6 +133,24 @@ def inner_loop(ufunc: Any, dtypes: tuple[np.dtype, ...]) -> InnerLoop | None:
     if resolved != dtypes or info.needs_python:
         return None
     return InnerLoop(info.function, info.context, info.auxiliary, capsule)
+
+
+@functools.cache
+def sorting_function(dtype: np.dtype, gives_places: bool, is_stable: bool) -> int | None:
+    """The address of `int f(values, [places,] count, array)`, if `np.sort` or `np.argsort` orders ties as it does."""
+    table = ctypes.PYFUNCTYPE(ctypes.c_size_t, ctypes.py_object)(address_of("_PyDataType_GetArrFuncs"))(dtype)
+    if not (address := word_at(table + 8 * _SORT_SLOTS[gives_places, is_stable])):
+        return None
+    function = ctypes.CFUNCTYPE(ctypes.c_int, *[ctypes.c_size_t] * (3 + gives_places))(address)
+    for count in (7, 40, 600):
+        values, places = np.copysign(np.arange(count) ** 2 % 5, np.arange(count) % 3 - 1), np.arange(count)
+        values = np.where(places == 30 * (count == 40) - 1, np.nan, values) if dtype.kind == "f" else abs(values)
+        values = values.astype(dtype)
+        wanted = (np.argsort if gives_places else np.sort)(values, stable=is_stable)
+        function(values.ctypes.data, *[places.ctypes.data][:gives_places], count, 0)
+        if (places if gives_places else values).tobytes() != wanted.tobytes():
+            return None
+    return address
 
 
 class _MethodDefinition(ctypes.Structure):

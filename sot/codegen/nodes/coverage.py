@@ -6,7 +6,7 @@ import numpy as np
 
 from sot.codegen.arithmetic import formulas, scalars
 from sot.codegen.machine import target
-from sot.codegen.nodes import callbacks, fourier, products
+from sot.codegen.nodes import borrowed, callbacks, products
 from sot.graph.control import If, Loop, Return, Yield
 from sot.graph.ir import Constant, Effect, Node, Unsupported, Value
 from sot.graph.types import Array, Scalar, shape_of
@@ -14,8 +14,7 @@ from sot.ops import accesses, inference
 from sot.ops.calls import Call, InPython, Pack, Refer
 from sot.ops.draws import Random
 from sot.ops.elementwise import Map, MapInto, MapWhere
-from sot.ops.families import Piecewise, Pointwise, Reduction, Support, Update, View
-from sot.ops.fourier import Fourier
+from sot.ops.families import Borrowed, Piecewise, Pointwise, Reduction, Support, Update, View
 from sot.ops.reductions import Contract, Scan
 from sot.ops.scalars import Apply, Extent, HasClass, Narrow, Same, Within
 from sot.ops.selection import Compress, CountTrue, Expand, Scatter
@@ -98,8 +97,8 @@ def _is_lowered(node: Node) -> bool:
         return formulas.is_supported(ufunc, inference.loop_for(ufunc, inputs[:-1] if is_masked else inputs))
     if isinstance(op, Contract):
         return _beats_blas(node, op)
-    if isinstance(op, Fourier):
-        return fourier.is_supported(node, op)
+    if isinstance(op, Borrowed):
+        return borrowed.is_supported(node)
     if isinstance(op, Scatter):
         return op.ufunc is None or formulas.is_supported(op.ufunc, [node.operands[0].array.dtype] * 3)
     if isinstance(op, Reshape):

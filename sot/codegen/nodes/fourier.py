@@ -11,13 +11,13 @@ from sot.codegen.arithmetic import inner_loops
 from sot.codegen.machine import abi, target
 from sot.codegen.machine.llvm import F64, I64, Reg
 from sot.codegen.nests import chunks
-from sot.codegen.routines import support
 from sot.codegen.values import boxing
 from sot.codegen.values.context import Context
 from sot.codegen.values.memory import Block
 from sot.graph.ir import Node
 from sot.ops.fourier import Fourier
 
+REMARK = "NumPy's Fourier transform, threaded when large"
 _WORK = 16  # For each element, in simple operations.
 _LINES = 8  # A chunk has a multiple of these, so that NumPy puts the same lines side by side as it would by itself.
 _MOST_CHUNKS = 8  # Each makes a plan of its own.
@@ -43,7 +43,8 @@ def _scale(b: Context, op: Fourier, points: Reg) -> Reg:
     return 1.0 / n if (op.norm == "backward") == op.kind.startswith("i") else b.const(1, F64)
 
 
-def write(b: Context, node: Node, op: Fourier, source: Block, result: Block) -> None:
+def write(b: Context, node: Node, op: Fourier, blocks: Sequence[Block], kept_flags: int) -> None:
+    source, result = blocks
     array, points = node.result.array, b.size(node.operands[1].size)
     others = [axis for axis in array.order if axis != op.axis and array.shape[axis] != 1]
 
@@ -61,10 +62,7 @@ def write(b: Context, node: Node, op: Fourier, source: Block, result: Block) -> 
         for parity, (name, loop) in enumerate(loops.items()):
             assert loop
             with b.when((points & 1).eq(parity) if len(loops) > 1 else b.true()):
-                status = inner_loops.invoke(b, name, loop, *arguments)
-                with b.when(status < 0, rarely=True):
-                    b.atomic("xchg", support.word(b, b.frame, support.ABORT), support.OUT_OF_MEMORY)
-                b.abort_if(status < 0)
+                inner_loops.check_memory(b, inner_loops.invoke(b, name, loop, *arguments))
 
     def cover(axes: Sequence[int], starts: Sequence[Reg], first: Reg, end: Reg) -> None:
         def moved(by: Reg) -> list[Reg]:

@@ -7,9 +7,11 @@ from typing import Any
 
 import numpy as np
 
+from sot.graph import sizes
 from sot.graph.ir import Unsupported
 from sot.graph.types import Array, Scalar
 from sot.ops import inference
+from sot.ops.alternatives.registry import LEAST_SIZE
 from sot.ops.symbolic import Stage, Symbolic, is_array, is_scalar, leaves
 
 WHOLE = slice(None)
@@ -51,6 +53,14 @@ def as_copied(a: Any) -> Any:
     return np.copy(a) if inference.is_broadcast(a.type) else a
 
 
+def plain_order(g: Stage, a: Any) -> str:
+    """Gives "F" for an array that is contiguous in Fortran's order alone, else "C". Declines if that depends on sizes."""
+    if a.type.stepping_order == sorted(a.type.stepping_order):
+        return "C"
+    need(a.type.is_dense() and all(extent == 1 or g.proves(extent - 2) for extent in a.type.shape))
+    return "F" if a.type.is_f_contiguous else "C"
+
+
 def operand(g: Stage, item: Any) -> Any:
     """`item` as a ufunc sees it: Python scalars stay weak."""
     return item if is_scalar(item) else array(g, item)
@@ -84,6 +94,21 @@ def fixed_integer(g: Stage, item: Any) -> int:
     return g.constant(integer(g, item))
 
 
+def known_integer(g: Stage, item: Any) -> int:
+    """As `fixed_integer`, but one that depends on data leaves the call to NumPy, and does not break the graph."""
+    value = g.constant_if_known(integer(g, item))
+    need(type(value) is int)
+    return value
+
+
+def natural(g: Stage, count: Any, *call: Any) -> Any:
+    """An int, which is then known not to be negative. If it is, `call` raises."""
+    if g.proves(count):
+        return count
+    g.refer(count < 0, *call)
+    return g.call(max, count, 0)
+
+
 def axis_of(g: Stage, axis: Any, ndim: int) -> int:
     axis = fixed_integer(g, axis)
     need(-ndim <= axis < ndim)
@@ -115,6 +140,12 @@ def flag(g: Stage, value: Any) -> bool:
 
 def same_shape(g: Stage, a: Any, b: Any) -> bool:
     return a.ndim == b.ndim and all(map(g.equal, a.shape, b.shape))
+
+
+def is_small(g: Stage, size: Any, limit: int = LEAST_SIZE) -> bool:
+    """Whether an int is likely to be below `limit`. It is guarded if it can be, so that large calls are not misled."""
+    dim = g.size(size)
+    return g.proves(limit - 1 - dim) or (sizes.example_of(dim) is None and sizes.estimate_of(dim) < limit)
 
 
 def along(axis: int, entry: Any) -> tuple[Any, ...]:

@@ -12,21 +12,17 @@ from typing import Any
 import numpy as np
 
 from sot.graph.ir import Effect, Node, Value, identity
-from sot.graph.types import Array
-from sot.ops.calls import Call
 from sot.ops.elementwise import Iota, Map
-from sot.ops.rules.arguments import class_of, flag, integer, integers, is_sequence, need, numbers, same_shape
+from sot.ops.rules.arguments import flag, integer, integers, is_sequence, need, numbers, same_shape
 from sot.ops.rules.views import as_vector
-from sot.ops.selection import Compress, CountTrue, Gather, Scatter
+from sot.ops.selection import Compress, CountTrue, Scatter
 from sot.ops.symbolic import Stage, count, is_array, is_scalar, rule
 from sot.ops.views import Subscript
 
 _COUNTS_IN_PYTHON_INTS = type(np.count_nonzero([1])) is int
-_EXACT_BOUND = 2**52
 _REPEATABLE = (Map, Subscript)
 _DEEPEST_COMPARISON = 4
 _MOST_AXES = 8
-_HISTOGRAM_BLOCK = 1 << 16
 
 
 def count_true(g: Stage, mask: Any) -> Any:
@@ -156,7 +152,7 @@ def ravel_multi_index(g: Stage, multi_index: Any, dims: Any) -> Any:
     return flat
 
 
-def _tally(g: Stage, length: Any, bins: Any, weights: Any) -> Any:
+def tally(g: Stage, length: Any, bins: Any, weights: Any) -> Any:
     totals = g.call(np.zeros, length, np.intp if weights is None else float)
     values = 1 if weights is None else weights.astype(float, copy=False)
     with contextlib.nullcontext() if weights is None else g.quietly():  # Unlike `add.at`, `bincount` never warns.
@@ -178,64 +174,4 @@ def bincount(g: Stage, x: Any, /, weights: Any = None, minlength: Any = 0) -> An
         x = x.astype(np.intp)
     lowest, highest = x.min(initial=0) if is_signed else 0, x.max(initial=-1) if may_be_empty else x.max()
     g.refer(lowest < 0, np.bincount, (-1,))
-    return _tally(g, g.call(max, g.call(int, highest) + 1, minlength), x, weights)
-
-
-def _weigh(g: Stage, bins: Any, place: Any, weights: Any) -> Any:
-    """NumPy adds up each block by itself, which keeps the rounding error down."""
-    need(is_array(weights) and weights.dtype == np.float64 and place.ndim == 1 and same_shape(g, place, weights))
-    need(g.within(bins, 1, _HISTOGRAM_BLOCK))
-    blocks, block = place.size // _HISTOGRAM_BLOCK + 1, g.emit(Iota(), place.size) // _HISTOGRAM_BLOCK
-    totals = _tally(g, blocks * (bins + 1), block * (bins + 1) + place, weights)
-    return totals.reshape(blocks, bins + 1)[:, :-1].sum(axis=0)
-
-
-@rule(np.histogram)
-def histogram(g: Stage, a: Any, bins: Any = 10, range: Any = None, density: Any = None, weights: Any = None) -> Any:
-    """For bins of equal width. As in NumPy, arithmetic finds the bin to within one, and the edges settle it."""
-    a, bins = numbers(g, a), integer(g, bins)
-    need(a.ndim and a.dtype.kind in "iuf" and g.proves(bins - 1) and (range is None or is_sequence(range)))
-    need(all(class_of(g, end) is not int or g.within(end, -_EXACT_BOUND, _EXACT_BOUND) for end in range or ()))
-    sample = a if range is None else g.call(np.empty, 0, a.dtype)
-    edges = g.call_or_keep(np.histogram_bin_edges, sample, bins, range)
-    need(is_array(edges) and edges.dtype in (np.float32, np.float64))
-    x, low, high = a.astype(edges.dtype, copy=False), edges[0], edges[-1]
-    inside = (x >= low) & (x <= high)
-    x = np.where(inside, x, low)
-    place = np.minimum(((x - low) / (high - low) * bins).astype(np.intp), bins - 1)
-    place = place - (x < g.emit(Gather(in_range=True), edges, place))
-    place = place + ((x >= g.emit(Gather(in_range=True), edges[1:], place)) & (place != bins - 1))
-    place = np.where(inside, place, bins)  # One more bin takes the outliers.
-    counts = _tally(g, bins + 1, place, None)[:-1].copy() if weights is None else _weigh(g, bins, place, weights)
-    if density is not None and flag(g, density):
-        return counts / np.diff(edges).astype(float, copy=False) / counts.sum(), edges
-    return counts, edges
-
-
-def _edges_2d(x: Any, y: Any, bins: Any, range: Any) -> Any:
-    return np.histogram2d(x, y, bins, range)[1:]
-
-
-@rule(np.histogram2d)
-def histogram2d(g: Stage, x: Any, y: Any, bins: Any = 10, range: Any = None, *, weights: Any = None) -> Any:
-    """For numbers of bins. NumPy finds the edges, from no more than the extremes."""
-    vectors = [x, y, *([] if weights is None else [weights])]
-    need(all(is_array(v) and v.ndim == 1 and np.can_cast(v.dtype, float) and same_shape(g, v, x) for v in vectors))
-    need(np.result_type(x.dtype, y.dtype) == np.float64)
-    counts = integers(g, bins if is_sequence(bins) else [bins, bins])
-    need(len(counts) == 2 and all(g.proves(n - 1) for n in counts))
-    x, y = x.astype(float, copy=False), y.astype(float, copy=False)
-    if range is None:
-        need(g.proves(x.size - 1))
-        samples = [g.call(np.array, [v.min(), v.max()]) for v in (x, y)]
-    else:
-        need(is_sequence(range) and all(map(is_sequence, range)))
-        need(all(class_of(g, end) in (int, float, np.float64) for ends in range for end in ends))
-        samples = [x[:0], y[:0]]
-    found = g.emit(Call(_edges_2d, fresh=True), *samples, bins, range)
-    types = [Array.dense(float, [g.size(n) + 1]) for n in counts]
-    edges = [g.emit(Call(operator.getitem, (), Effect.READS, type_), found, at) for at, type_ in enumerate(types)]
-    row, column = (np.searchsorted(own, v, "right") - (v == own[-1]) for v, own in zip((x, y), edges, strict=True))
-    shape = [n + 2 for n in counts]  # With a bin for the outliers at each end.
-    totals = _tally(g, count(shape), row * shape[1] + column, weights)
-    return totals.astype(float, copy=False).reshape(shape)[1:-1, 1:-1], *edges
+    return tally(g, g.call(max, g.call(int, highest) + 1, minlength), x, weights)

@@ -9,23 +9,22 @@ import numpy as np
 from sot.ops.elementwise import Fill, FillLike, Iota
 from sot.ops.rules.arguments import (
     array,
-    class_of,
     dtype_of,
     fixed_integer,
     flag,
     integer,
     integers,
     is_sequence,
+    known_integer,
     laid_along,
     need,
     numbers,
-    promoted,
 )
 from sot.ops.rules.conversions import own_dtype
+from sot.ops.rules.ranges import EXACT_IN_FLOAT64, arange
 from sot.ops.symbolic import Stage, is_array, is_scalar, rule, rule_for_each
 
 _FLOAT64 = np.dtype(np.float64)
-_EXACT_IN_FLOAT64 = 2**53
 
 
 @rule_for_each({np.empty: None, np.zeros: 0, np.ones: 1})
@@ -58,52 +57,12 @@ def full_like(g: Stage, a: Any, fill_value: Any, dtype: Any = None, order: Any =
     return filled_like(fill_value, g, a, dtype, order)
 
 
-@rule(np.arange)
-def arange(g: Stage, *bounds: Any, dtype: Any = None) -> Any:
-    need(1 <= len(bounds) <= 3 and all(class_of(g, bound) in (int, np.int64) for bound in bounds))
-    bounds = tuple(integers(g, bounds))
-    start, stop, step = (0, *bounds, 1) if len(bounds) == 1 else (*bounds, 1)[:3]
-    step = g.constant_if_known(step)
-    need(type(step) is int and 0 < abs(step) < _EXACT_IN_FLOAT64)
-    # NumPy finds the length in floating point. With a lone bound, it runs out of memory long before that matters.
-    for bound in (start, stop) if len(bounds) > 1 else ():
-        if not g.within(bound, -_EXACT_IN_FLOAT64 // 2, _EXACT_IN_FLOAT64 // 2):
-            g.expect(abs(bound) <= _EXACT_IN_FLOAT64 // 2)
-    span = stop - start if step > 0 else start - stop
-    values = g.emit(Iota(), g.call(max, (span + (abs(step) - 1)) // abs(step), 0))
-    values = values if step == 1 else values * step
-    values = values if g.size(start) == 0 else values + start
-    dtype = dtype_of(dtype, values.dtype)
-    if dtype == values.dtype:
-        return values
-    # NumPy counts in the dtype itself, which gives the same as a cast while every value is exact.
-    need(dtype.kind in "iuf")
-    high = 2 ** (np.finfo(dtype).nmant + 1) if dtype.kind == "f" else int(np.iinfo(dtype).max)
-    low = 0 if dtype.kind == "u" else -high // 2 + abs(step)
-    need(all(g.within(bound, low, high // 2 - abs(step)) for bound in (start, stop)) and (step > 0 or low < 0))
-    return values.astype(dtype)
-
-
-@rule(np.linspace)
-def linspace(g: Stage, start: Any, stop: Any, num: Any = 50, endpoint: Any = True, *, dtype: Any = None) -> Any:
-    need(is_scalar(start) and is_scalar(stop) and promoted(g, [start, stop, 1.0]) == _FLOAT64)
-    num, endpoint = integer(g, num), int(flag(g, endpoint))
-    need(g.proves(num - 1 - endpoint) and dtype_of(dtype, _FLOAT64).kind == "f")
-    start, stop, intervals = (g.call(np.float64, x) for x in (start, stop, num - endpoint))
-    span = g.call(np.subtract, stop, start)
-    step = span / intervals
-    # If the step underflows, NumPy scales each position instead.
-    divisor, factor = g.choose(g.call(bool, step == 0), [intervals, span], [np.float64(1), step])
-    places = g.emit(Iota(), num)
-    values = places / divisor * factor + start
-    values = np.where(places == num - 1, stop, values) if endpoint else values
-    return values.astype(dtype_of(dtype, _FLOAT64), copy=False)
-
-
 def _grid(g: Stage, rows: Any, columns: Any, k: Any) -> tuple[Any, Any]:
     rows, k = integer(g, rows), integer(g, k)
     columns = rows if columns is None else integer(g, columns)
-    need(g.proves(rows) and g.proves(columns) and g.within(k, -_EXACT_IN_FLOAT64, _EXACT_IN_FLOAT64))
+    need(g.within(k, -EXACT_IN_FLOAT64, EXACT_IN_FLOAT64))
+    g.ensure(rows)
+    g.ensure(columns)
     return g.emit(Iota(), rows)[:, None] + k, g.emit(Iota(), columns)
 
 
@@ -130,6 +89,35 @@ def triangle(is_lower: bool, g: Stage, m: Any, k: Any = 0) -> Any:
     need(m.ndim >= 2)
     row, column = _grid(g, m.shape[-2], m.shape[-1], k)
     return np.where(row >= column if is_lower else row <= column, m, m.dtype.type(0))
+
+
+@rule_for_each({np.tril_indices: True, np.triu_indices: False})
+def triangle_indices(is_lower: bool, g: Stage, n: Any, k: Any = 0, m: Any = None) -> Any:
+    row, column = _grid(g, n, m, k)
+    mask = row >= column if is_lower else row <= column
+    return tuple(np.broadcast_to(line, mask.shape)[mask] for line in (g.emit(Iota(), mask.shape[0])[:, None], column))
+
+
+@rule_for_each({np.tril_indices_from: True, np.triu_indices_from: False})
+def triangle_indices_from(is_lower: bool, g: Stage, arr: Any, k: Any = 0) -> Any:
+    need(is_array(arr) and arr.ndim == 2)
+    return triangle_indices(is_lower, g, arr.shape[0], k, arr.shape[1])
+
+
+@rule(np.diag_indices)
+def diag_indices(g: Stage, n: Any) -> Any:
+    return (arange(g, n),) * 2
+
+
+@rule(np.diag_indices_from)
+def diag_indices_from(g: Stage, arr: Any) -> Any:
+    need(is_array(arr) and arr.ndim == 2 and g.equal(*arr.shape))
+    return diag_indices(g, arr.shape[0])
+
+
+@rule(np.diagflat)
+def diagflat(g: Stage, v: Any, k: Any = 0) -> Any:
+    return diag(g, numbers(g, v).ravel(), known_integer(g, k))
 
 
 @rule(np.diag)

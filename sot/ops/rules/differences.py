@@ -2,13 +2,26 @@
 
 from __future__ import annotations
 
+import dataclasses
 import itertools
 from typing import Any
 
 import numpy as np
 
-from sot.ops.rules.arguments import along, array, axes_of, axis_of, fixed_integer, laid_along, need, numbers
-from sot.ops.symbolic import Stage, is_array, is_scalar, rule
+from sot.ops.rules.arguments import (
+    along,
+    array,
+    axes_of,
+    axis_of,
+    fixed_integer,
+    is_small,
+    known_integer,
+    laid_along,
+    need,
+    numbers,
+)
+from sot.ops.rules.views import as_vector
+from sot.ops.symbolic import Stage, Symbolic, is_array, is_scalar, rule
 
 _HIGHEST_ORDER = 8
 
@@ -35,22 +48,88 @@ def _given(keywords: dict[str, Any], name: str) -> list[Any]:
     return [keywords[name]] if name in keywords else []
 
 
+@rule(np.ediff1d)
+def ediff1d(g: Stage, ary: Any) -> Any:
+    return np.subtract(*_neighbours(as_vector(numbers(g, ary)), 0))
+
+
+@rule(np.unwrap)
+def unwrap(g: Stage, p: Any, *, axis: Any = -1, period: Any = 2 * np.pi) -> Any:
+    p, period = numbers(g, p), g.constant_if_known(period)
+    need(p.dtype == float and (p.ndim == 1 or p.type.is_c_contiguous) and is_small(g, p.size))
+    need(type(period) in (int, float) and 0 < period < 1e100)
+    axis, half = axis_of(g, axis, p.ndim), period / 2
+    steps = np.diff(p, axis=axis)
+    wrapped = (steps + half) % period - half
+    jumps = np.where((wrapped == -half) & (steps > 0), half, wrapped) - steps
+    result, rest = p.copy(), along(axis, slice(1, None))
+    result[rest] = p[rest] + np.where(np.abs(steps) < half, 0, jumps).cumsum(axis)
+    return result
+
+
 @rule(np.gradient)
-def gradient(g: Stage, f: Any, *varargs: Any, axis: Any = None) -> Any:
-    f = numbers(g, f)
-    need(f.ndim and f.dtype != bool)
+def gradient(g: Stage, f: Any, *varargs: Any, axis: Any = None, edge_order: Any = 1) -> Any:
+    f, order = numbers(g, f), known_integer(g, edge_order)
+    need(f.ndim and f.dtype != bool and order in (1, 2))
     f = f.astype(float) if f.dtype.kind in "iu" else f
     axes = axes_of(g, axis, f.ndim)
-    need(len(varargs) in (0, 1, len(axes)) and all(map(is_scalar, varargs)))
+    need(len(varargs) == len(axes) or (len(varargs) <= 1 and all(map(is_scalar, varargs))))
     slopes = []
-    for d, step in zip(axes, itertools.cycle(varargs or [1.0]), strict=False):
-        need(g.proves(f.shape[d] - 2))
-        slope = np.empty_like(f)
-        slope[along(d, slice(1, -1))] = np.subtract(*_neighbours(f, d, 2)) / (2.0 * step)
-        slope[along(d, 0)] = (f[along(d, 1)] - f[along(d, 0)]) / step
-        slope[along(d, -1)] = (f[along(d, -1)] - f[along(d, -2)]) / step
-        slopes.append(slope)
+    for d, spacing in zip(axes, itertools.cycle(varargs or [1.0]), strict=False):
+        g.ensure(f.shape[d] - 1 - order)
+        slopes.append(np.empty_like(f))
+        slope = _Slope(f, slopes[-1], d, order)
+        if is_scalar(spacing):
+            need(order == 1 or isinstance(spacing, Symbolic) or spacing)
+            slope.evenly(spacing)
+        else:
+            slope.at(g, numbers(g, spacing))
     return slopes[0] if len(slopes) == 1 else tuple(slopes)
+
+
+@dataclasses.dataclass
+class _Slope:
+    """Writes the derivative along one axis, in NumPy's order of operations."""
+
+    f: Any
+    result: Any
+    axis: int
+    edge_order: int
+
+    def at(self, g: Stage, places: Any) -> None:
+        need(places.ndim == 1 and places.dtype.kind in "if" and g.equal(places.size, self.f.shape[self.axis]))
+        if places.dtype.kind == "i":  # Newer NumPy subtracts before it rounds.
+            places = places.astype(float)
+            g.expect(g.call(bool, (np.abs(places) < 2.0**52).all()))
+        steps = np.diff(places)
+        g.either((steps == steps[0]).all(), lambda: self.evenly(steps[0]), lambda: self._unevenly(steps))
+
+    def evenly(self, step: Any) -> None:
+        self.result[along(self.axis, slice(1, -1))] = np.subtract(*_neighbours(self.f, self.axis, 2)) / (2.0 * step)
+        if self.edge_order == 1:
+            return self._straight_edges(step, step)
+        self._mix(0, (0, 1, 2), -1.5 / step, 2.0 / step, -0.5 / step)
+        return self._mix(-1, (-3, -2, -1), 0.5 / step, -2.0 / step, 1.5 / step)
+
+    def _unevenly(self, steps: Any) -> None:
+        p, q = (laid_along(part, self.axis, self.f.ndim) for part in (steps[:-1], steps[1:]))
+        inner = slice(None, -2), slice(1, -1), slice(2, None)
+        self._mix(inner[1], inner, -q / (p * (p + q)), (q - p) / (p * q), p / (q * (p + q)))
+        if self.edge_order == 1:
+            return self._straight_edges(steps[0], steps[-1])
+        p, q = steps[0], steps[1]
+        self._mix(0, (0, 1, 2), -(2.0 * p + q) / (p * (p + q)), (p + q) / (p * q), -p / (q * (p + q)))
+        p, q = steps[-2], steps[-1]
+        return self._mix(-1, (-3, -2, -1), q / (p * (p + q)), -(q + p) / (p * q), (2.0 * q + p) / (q * (p + q)))
+
+    def _straight_edges(self, first: Any, last: Any) -> None:
+        for end, start, step in ((0, 0, first), (-1, -2, last)):
+            rise = self.f[along(self.axis, start + 1)] - self.f[along(self.axis, start)]
+            self.result[along(self.axis, end)] = rise / step
+
+    def _mix(self, target: Any, sources: Any, *weights: Any) -> None:
+        x, y, z = (weight * self.f[along(self.axis, at)] for weight, at in zip(weights, sources, strict=True))
+        self.result[along(self.axis, target)] = x + y + z
 
 
 @rule(np.trapezoid)

@@ -9,7 +9,6 @@ import numpy as np
 
 from sot.ops.elementwise import Copy, Map
 from sot.ops.rules.arguments import (
-    array,
     as_copied,
     class_of,
     fixed_integer,
@@ -20,12 +19,12 @@ from sot.ops.rules.arguments import (
     operand,
     promoted,
 )
+from sot.ops.scalars import Apply
 from sot.ops.spelling import CLIP
 from sot.ops.symbolic import Stage, Symbolic, is_array, is_scalar, rule, rule_for_each
 
 _ABSENT: Any = object()
 _EXACT_POWERS_OF_TEN = 22
-_LONGEST_POLYNOMIAL = 32
 
 
 @rule(np.where)
@@ -96,6 +95,17 @@ def round_(g: Stage, a: Any, decimals: Any = 0) -> Any:
     return back(np.rint(there(a, 10.0 ** abs(decimals))), 10.0 ** abs(decimals))
 
 
+@rule(round)
+def builtin_round(g: Stage, number: Any, ndigits: Any = None) -> Any:
+    if ndigits is None:
+        return g.emit(Apply(round), number)
+    if class_of(g, number) in (np.float32, np.float64):
+        places = g.constant_if_known(ndigits)
+        if type(places) is int and abs(places) <= _EXACT_POWERS_OF_TEN:
+            return round_(g, g.call(np.array, number)[()], places)
+    return g.emit(Apply(round), number, ndigits)
+
+
 @rule(np.nan_to_num)
 def nan_to_num(g: Stage, x: Any, copy: Any = True, nan: Any = 0.0, posinf: Any = None, neginf: Any = None) -> Any:
     need(copy is True and is_array(_floats(x)))
@@ -145,13 +155,3 @@ def sinc(g: Stage, x: Any) -> Any:
     need(_floats(x).dtype == np.float64)
     scaled = np.pi * np.where(x == 0, 1e-20, x)
     return np.sin(scaled) / scaled
-
-
-@rule(np.polyval)
-def polyval(g: Stage, p: Any, x: Any) -> Any:
-    p, x = numbers(g, p), array(g, x)
-    need(p.ndim == 1 and isinstance(p.shape[0], int) and p.shape[0] <= _LONGEST_POLYNOMIAL)
-    total = np.zeros_like(x)
-    for power in range(p.shape[0]):
-        total = total * x + p[power]
-    return total

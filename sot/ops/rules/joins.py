@@ -19,6 +19,7 @@ from sot.ops.rules.arguments import (
     integer,
     integers,
     is_sequence,
+    natural,
     need,
     numbers,
     operand,
@@ -135,11 +136,11 @@ def _stretched(g: Stage, a: Any, spread: list[Any], shape: list[Any]) -> Any:
 def repeat(g: Stage, a: Any, repeats: Any, axis: Any = None) -> Any:
     a, axis = (as_vector(array(g, a)), 0) if axis is None else (array(g, a), axis)
     axis = axis_of(g, axis, a.ndim)
-    if is_array(repeats) and repeats.ndim and not axis:
-        return repeat_each(g, a, repeats)
+    if (is_sequence(repeats) or (is_array(repeats) and repeats.ndim)) and not axis:
+        return repeat_each(g, a, array(g, repeats))
     repeats = integer(g, repeats)
-    need(g.proves(repeats - 1))
-    if type(repeats) is int and repeats <= _FEW_REPEATS and inference.is_numeric(a.dtype):
+    repeats = natural(g, repeats, np.repeat, a, repeats, axis)
+    if type(repeats) is int and 0 < repeats <= _FEW_REPEATS and inference.is_numeric(a.dtype):
         return g.emit(Repeat(repeats, axis), a)
     before, n, after = a.shape[:axis], a.shape[axis], a.shape[axis + 1 :]
     return _stretched(g, a[along(axis + 1, None)], [*before, n, repeats, *after], [*before, n * repeats, *after])
@@ -150,7 +151,9 @@ def tile(g: Stage, A: Any, reps: Any) -> Any:
     reps = integers(g, reps)
     a = with_rank(array(g, A), len(reps))
     reps = [1] * (a.ndim - len(reps)) + reps
-    need(all(g.proves(times - 1) for times in reps) and not all(g.equal(times, 1) for times in reps))
+    for times in reps:
+        g.ensure(times)
+    need(a.ndim == 1 or any(g.proves(times - 2) for times in reps))  # A plain copy keeps the layout.
     need(all(g.proves(extent - 1) for extent in a.shape))  # An empty array comes back as a view.
     pairs = list(zip(reps, a.shape, strict=True))
     spread = [extent for pair in pairs for extent in pair]

@@ -2,6 +2,7 @@
 
 The scalars are Python floats: as in LAPACK under NumPy, the work is in double precision and never warns. A matrix that
 is singular or nearly so, or not finite, is referred to NumPy, whose rounding decides whether that is an error.
+Other matrices go to `factorisations.py`.
 """
 
 from __future__ import annotations
@@ -14,7 +15,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from sot.ops.rules.arguments import need
+from sot.ops.lapack import Lapack
+from sot.ops.rules.arguments import need, numbers
+from sot.ops.rules.factorisations import factorise
 from sot.ops.symbolic import Stage, count, is_array, rule
 
 Rows: TypeAlias = list[list[Any]]
@@ -25,9 +28,13 @@ _SAFE_RATIO = 2.0**-40  # Of a determinant to its bound. Rounding alone cannot r
 _SAFE_SCALES = (1e-70, 1e70)  # No product of four such numbers leaves the range of a double.
 
 
+def _is_tiny(a: Any) -> bool:
+    is_real = a.dtype.kind in "biu" or a.dtype in (np.float32, np.float64)
+    return is_real and all(isinstance(extent, int) and 0 < extent <= _LARGEST for extent in a.shape[-2:])
+
+
 def _rows(g: Stage, a: Any) -> Rows:
-    need(is_array(a) and a.ndim == 2 and (a.dtype.kind in "biu" or a.dtype in (np.float32, np.float64)))
-    need(all(isinstance(extent, int) and 0 < extent <= _LARGEST for extent in a.shape))
+    need(a.ndim == 2)
     return [[g.call(float, a[i, j]) for j in range(a.shape[1])] for i in range(a.shape[0])]
 
 
@@ -82,7 +89,12 @@ def _solve(g: Stage, matrix: Rows, right: Rows) -> tuple[Rows, Any]:
 
 def _apply(g: Stage, formula: Formula, function: Any, *arrays: Any) -> Any:
     """`function(*arrays)`, for one matrix or a stack of them."""
-    need(all(map(is_array, arrays)))
+    arrays = tuple(numbers(g, x) for x in arrays)
+    if not all(map(_is_tiny, arrays)):
+        need(arrays[-1].ndim == arrays[0].ndim or (arrays[0].ndim, arrays[-1].ndim) == (2, 1))
+        need(all(g.equal(x.shape[0], arrays[0].shape[0]) for x in arrays if x.ndim == 3))
+        routine = function.__name__.replace("cholesky", "cholesky_lo") + "1" * (arrays[-1].ndim == 1)
+        return factorise(g, Lapack(function, routine), *arrays)
     if arrays[0].ndim > 2:
         result = _for_each(g, formula, function, arrays)
     else:
@@ -159,7 +171,7 @@ def solve(g: Stage, a: Any, b: Any) -> Any:
 @rule(np.linalg.det)
 def det(g: Stage, a: Any) -> Any:
     result = _apply(g, _determinant, np.linalg.det, a)
-    return result if result.ndim else result[()]
+    return result[()] if is_array(result) and not result.ndim else result
 
 
 @rule(np.linalg.cholesky)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from sot.ops.elementwise import Fill
-from sot.ops.rules.arguments import WHOLE, along, integers, is_sequence, need, numbers
+from sot.ops.rules.arguments import WHOLE, along, integers, is_sequence, natural, need, numbers, plain_order
 from sot.ops.symbolic import Stage, is_scalar, rule
 
 
@@ -20,9 +20,8 @@ def pad(g: Stage, array: Any, pad_width: Any, mode: Any = "constant", **options:
     need(is_scalar(value))
     value = g.call(np.array, value)[()] if options else value  # NumPy casts from the value's own dtype.
     widths = _widths(g, pad_width, a.ndim)
-    order = "F" if a.type.is_f_contiguous and not a.type.is_c_contiguous else "C"
     shape = [before + n + after for n, (before, after) in zip(a.shape, widths, strict=True)]
-    result = g.emit(Fill(a.dtype, order), None, *shape)
+    result = g.emit(Fill(a.dtype, plain_order(g, a)), None, *shape)
     inner = [slice(before, before + n) for n, (before, _) in zip(a.shape, widths, strict=True)]
     result[tuple(inner)] = a
     for axis, (n, (before, after)) in enumerate(zip(a.shape, widths, strict=True)):
@@ -40,7 +39,7 @@ def _widths(g: Stage, widths: Any, ndim: int) -> list[list[Any]]:
     rows = widths if is_sequence(widths) and widths and all(map(is_sequence, widths)) else [widths]
     pairs = [integers(g, row) for row in rows]
     need(len(pairs) in (1, ndim) and len({len(pair) for pair in pairs}) == 1 and len(pairs[0]) in (1, 2))
-    need(all(g.proves(width) for pair in pairs for width in pair))
+    pairs = [[natural(g, width, np.pad, (0,), -1) for width in pair] for pair in pairs]
     return [(pair * 2)[:2] for pair in (pairs * ndim)[:ndim]]
 
 

@@ -11,7 +11,9 @@ import numpy as np
 
 from sot.ops.reductions import Contract
 from sot.ops.rules.arguments import (
+    WHOLE,
     array,
+    as_copied,
     axes_of,
     deliver,
     fixed_integer,
@@ -20,7 +22,7 @@ from sot.ops.rules.arguments import (
     numbers,
     same_shape,
 )
-from sot.ops.rules.views import as_vector
+from sot.ops.rules.views import as_vector, with_rank
 from sot.ops.symbolic import Stage, count, is_array, rule, rule_for_each
 
 _TERM = r"[a-zA-Z]*(?:\.\.\.)?[a-zA-Z]*"
@@ -111,6 +113,21 @@ def outer_of_vectors(g: Stage, a: Any, b: Any, /) -> Any:
     return outer(g, a, b)
 
 
+@rule(np.kron)
+def kron(g: Stage, a: Any, b: Any) -> Any:
+    a, b = numbers(g, a), numbers(g, b)
+    need(a.ndim and b.ndim and all(x.type.stepping_order == sorted(x.type.stepping_order) for x in (a, b)))
+    a, b = with_rank(a, b.ndim), with_rank(b, a.ndim)
+    products = a[(WHOLE, None) * a.ndim] * b[(None, WHOLE) * b.ndim]
+    return products.reshape([m * n for m, n in zip(a.shape, b.shape, strict=True)])
+
+
+@rule(np.vecdot, np.linalg.vecdot)
+def vecdot(g: Stage, a: Any, b: Any, /) -> Any:
+    need(is_array(a) and is_array(b) and a.ndim == b.ndim == 1 and g.equal(a.size, b.size))
+    return _conjugate(a) @ b
+
+
 @rule(np.tensordot)
 def tensordot(g: Stage, a: Any, b: Any, axes: Any = 2) -> Any:
     need(is_array(a) and is_array(b))
@@ -140,8 +157,10 @@ def cross(g: Stage, a: Any, b: Any, /) -> Any:
 
 def _slide(g: Stage, function: Any, a: Any, v: Any, mode: Any) -> Any:
     """The sum of each window of `a` times the weights that `function` makes of `v`."""
-    a, v = numbers(g, a), numbers(g, v)
+    a, v = as_copied(numbers(g, a)), as_copied(numbers(g, v))  # Or `einsum` takes a repeated factor out of the sum.
     need(a.ndim == v.ndim == 1 and mode in ("valid", "same", "full"))
+    if function is np.convolve and not g.proves(a.size - v.size) and g.proves(v.size - a.size - 1):
+        a, v = v, a
     width = v.shape[0]
     need(g.proves(width - 1) and g.proves(a.shape[0] - width))
     margins = (width - 1, width - 1) if mode == "full" else (width // 2, width - 1 - width // 2)

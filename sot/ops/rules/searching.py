@@ -11,11 +11,12 @@ import numpy as np
 from sot.graph import sizes
 from sot.graph.types import shape_of
 from sot.ops import inference
-from sot.ops.rules.arguments import array, class_of, flag, need, operand
+from sot.ops.rules.arguments import array, class_of, flag, is_small, need, operand
 from sot.ops.searches import ENTRIES_PER_KEY, SHORT_TABLE, Interpolate, SearchSorted
 from sot.ops.symbolic import Stage, is_array, rule
 
 _FEW_MEMBERS = 9  # NumPy too compares with each of so few.
+_FEW_PAIRS = 1 << 15
 
 
 def _operands(g: Stage, keys: Any, *tables: Any) -> list[Any]:
@@ -42,16 +43,25 @@ def searchsorted(g: Stage, a: Any, v: Any, side: str = "left") -> Any:
 
 @rule(np.digitize)
 def digitize(g: Stage, x: Any, bins: Any, right: Any = False) -> Any:
-    return _search(g, np.digitize, x, bins, "left" if flag(g, right) else "right")
+    side, bins = "left" if flag(g, right) else "right", _operands(g, x, bins)[1]
+    if not g.proves(bins.size - 2):
+        return _search(g, np.digitize, x, bins, side)
+    is_falling = (bins[:-1] >= bins[1:]).all() & (g.call(np.float64, bins[0]) > g.call(np.float64, bins[-1]))
+    found = _search(g, np.digitize, x, np.where(is_falling, bins[::-1], bins), side)
+    found = np.where(is_falling, bins.size - found, found)
+    return found if found.ndim else found[()]
 
 
 @rule(np.isin)
 def isin(g: Stage, element: Any, test_elements: Any, *, invert: Any = False) -> Any:
     need(is_array(element) and element.ndim and element.dtype.kind in "iuf" and element.type.is_c_contiguous)
     members = array(g, test_elements)
-    need(members.ndim == 1 and members.dtype.kind in "iuf" and isinstance(members.size, int))
-    need(0 < members.size <= _FEW_MEMBERS)
-    found = functools.reduce(operator.or_, [element == members[at] for at in range(members.size)])
+    need(members.ndim == 1 and members.dtype.kind in "iuf")
+    if isinstance(members.size, int) and 0 < members.size <= _FEW_MEMBERS:
+        found = functools.reduce(operator.or_, [element == members[at] for at in range(members.size)])
+    else:
+        need(members.dtype == element.dtype and is_small(g, element.size * members.size, _FEW_PAIRS))
+        found = (element[..., None] == members).any(axis=-1)
     return ~found if flag(g, invert) else found
 
 

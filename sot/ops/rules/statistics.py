@@ -14,12 +14,15 @@ from sot.ops.rules.arguments import (
     axis_of,
     deliver,
     dtype_of,
+    flag,
     integer,
+    is_small,
     laid_along,
     need,
     numbers,
     same_shape,
 )
+from sot.ops.rules.views import with_rank
 from sot.ops.symbolic import Stage, count, is_array, is_scalar, rule, rule_for_each
 
 _FLOAT64 = np.dtype(np.float64)
@@ -91,6 +94,30 @@ def average(g: Stage, a: Any, axis: Any = None, weights: Any = None, *, keepdims
     return np.multiply(a, weights, dtype=dtype).sum(axis, keepdims=keepdims) / scale
 
 
+@rule(np.cov)
+def cov(g: Stage, m: Any, y: Any = None, rowvar: Any = True, bias: Any = False, ddof: Any = None) -> Any:
+    given, is_by_rows = [numbers(g, x) for x in (m, y) if x is not None], flag(g, rowvar)
+    need(m is not None and all(x.ndim in (1, 2) and x.dtype.kind != "c" and is_small(g, x.size) for x in given))
+    need(is_by_rows or y is None or given[1].ndim == 1 or not g.equal(given[1].shape[0], 1))
+    tables = [with_rank(x if is_by_rows else x.T, 2).astype(float, copy=False) for x in given]
+    need(all(g.proves(x.shape[0] - 1) and g.equal(x.shape[1], tables[0].shape[1]) for x in tables))
+    table = np.concatenate(tables) if tables[1:] else tables[0]
+    centre = mean(g, table, 1, keepdims=True)
+    freedom = table.shape[1] - (int(not flag(g, bias)) if ddof is None else integer(g, ddof))
+    _warn_unless_positive(g, freedom, "Degrees of freedom <= 0 for slice")
+    centred = table - centre
+    return (np.dot(centred, centred.T) * g.call(np.divide, 1, g.call(max, freedom, 0))).squeeze()
+
+
+@rule(np.corrcoef)
+def corrcoef(g: Stage, x: Any, y: Any = None, rowvar: Any = True) -> Any:
+    c = cov(g, x, y, rowvar)
+    if not c.ndim:
+        return c / c
+    spread = np.sqrt(c.diagonal())
+    return np.clip(c / spread[:, None] / spread, -1, 1)
+
+
 @rule(np.linalg.norm)
 def norm(g: Stage, x: Any, ord: Any = None, axis: Any = None, keepdims: Any = False) -> Any:
     need(ord is None or type(ord) is str or is_scalar(ord))
@@ -100,7 +127,13 @@ def norm(g: Stage, x: Any, ord: Any = None, axis: Any = None, keepdims: Any = Fa
     need(x.ndim and (rank in (1, 2) or axis is None))
     if ord is None or (ord, rank) in ((2, 1), ("fro", 2)):
         return np.sqrt(_squared(x).sum(axis, keepdims=keepdims))
-    need(rank == 1 and ord in (1, np.inf))
+    if rank == 2:
+        need(x.ndim == 2 and axis is None and not flag(g, keepdims) and ord in (1, 2, np.inf))
+        need(all(g.proves(extent - 1) for extent in x.shape))
+        return (np.linalg.svdvals(x) if ord == 2 else np.abs(x).sum(0 if ord == 1 else 1)).max()
+    need(rank == 1 and type(ord) in (int, float) and ord >= 1)
+    if ord not in (1, np.inf):
+        return (np.abs(x) ** ord).sum(axis, keepdims=keepdims) ** np.reciprocal(ord, dtype=np.finfo(x.dtype).dtype)
     if ord == 1:
         return np.abs(x).sum(axis, keepdims=keepdims)
     need(all(g.proves(extent - 1) for extent in x.shape))
