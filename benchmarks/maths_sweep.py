@@ -63,6 +63,10 @@ def constant_power(exponent):
     return Case(lambda x: x**exponent, lambda x: x**exponent, [uniform(-3, 3), any_size()])
 
 
+def power_of(base):
+    return Case(lambda x: base**x, lambda x: base**x, [uniform(-9, 9), exponents(lambda n: n / np.log2(base))])
+
+
 def erfc(x):
     return mp.erfc(min(max(x, -99), 99))  # mpmath cannot take huge operands, and no float tells the difference.
 
@@ -89,6 +93,7 @@ def cases():
         "log1p": Case(np.log1p, mp.log1p, [uniform(-1, 1), *logarithms]),
         "cbrt": Case(np.cbrt, lambda x: mp.sign(x) * mp.cbrt(abs(x)), [uniform(-9, 9), any_size()]),
         "power": Case(np.power, mp.power, [uniform(0, 9, -9, 9), extreme_powers, whole_exponents]),
+        **{f"{base} to a power": power_of(base) for base in (10, 0.75, 1 + 2**-20)},
         **{f"power {exponent}": constant_power(exponent) for exponent in (3, 4, 5, 11, 64, 99, -2, -9, 2.375, -1.5)},
         "hypot": Case(np.hypot, mp.hypot, planar),
         "arctan": Case(np.arctan, mp.atan, [uniform(-3, 3), any_size()]),

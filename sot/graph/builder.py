@@ -45,7 +45,7 @@ class Builder:
     """Nodes go to the end of `block`, with the current `position`. `on_append` sees each one first."""
 
     def __init__(self, block: Block, assume: Assume = None) -> None:
-        self.block = block
+        self.block = self.root = block
         self.assume = assume
         self.position: Position | None = None
         self.on_append: Callable[[Node], None] | None = None

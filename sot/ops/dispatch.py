@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import cmath
 import dataclasses
 import functools
 import inspect
@@ -26,8 +27,11 @@ from sot.ops.symbolic import RULES, NotConstant, Stage, is_array, leaves
 _MATH = """acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh degrees erf erfc exp exp2 expm1 fabs floor
     fmod gamma gcd hypot isfinite isinf isnan isqrt lgamma log log10 log1p log2 pow radians sin sinh sqrt tan tanh trunc
     comb factorial lcm ldexp perm remainder nextafter ulp isclose"""
+_CMATH = """acos acosh asin asinh atan atanh cos cosh exp isclose isfinite isinf isnan log log10 phase rect sin sinh
+    sqrt tan tanh"""
 SCALAR_FUNCTIONS = frozenset(
     [
+        *(getattr(cmath, name) for name in _CMATH.split()),
         *(getattr(math, name) for name in _MATH.split()),
         *(operator.index, operator.not_, complex, round, int.bit_length, int.bit_count, float.is_integer, scalars.item),
     ]

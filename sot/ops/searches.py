@@ -24,15 +24,19 @@ _HEADROOM = 4  # A table that turns out this many times longer still is left to 
 _MODERATE = 1e100  # Within this range, a slope neither overflows nor divides by zero.
 
 
+@dataclasses.dataclass(frozen=True)
 class _Search(Checked, Pointwise):
     """Takes the keys, then tables. What NumPy gives for an unsorted table depends on its algorithm, so it is asked."""
+
+    # The table is made for each search, which costs more than to read it.
+    is_new: bool = dataclasses.field(default=False, kw_only=True)
 
     def _infer(self, facts: Inference, keys: Value, table: Value, dtype: np.dtype) -> Type:
         (length,) = table.array.shape
         facts.require(length - 1)
         inference.convert(facts, keys, inference.dtype_of(keys.type))
         longest = _HEADROOM * (ENTRIES_PER_KEY * sizes.product(shape_of(keys.type)) + SHORT_TABLE)
-        if not sizes.nonnegative(longest - length - 1):
+        if not self.is_new and not sizes.nonnegative(longest - length - 1):
             facts.checks.append(Check(length, longest))
         return inference.array_or_scalar(dtype, shape_of(keys.type))
 

@@ -106,6 +106,7 @@ def test_results_that_a_float_can_hold_are_exact(dtype):
     assert (natively(np.log10, np.cumprod(np.full(10, 10, dtype))) == small).all()
     assert (natively(lambda x: x**1.5, n * n) == n * n * n).all()
     assert (natively(lambda x: x**11, -small[:4]) == -(np.arange(1, 5) ** 11)).all()
+    assert (natively(lambda x: 10**x, small) == 10 ** np.arange(1, 11)).all()
     if formulas.is_inline(np.power, [n.dtype] * 3):
         assert (natively(np.power, -n, np.full_like(n, 3)) == -n * n * n).all()
 

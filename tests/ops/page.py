@@ -37,6 +37,7 @@ Operators, in-place operators and ufuncs fuse for bool, integer, float16/32/64 a
 | Method | Fused for |
 |---|---|
 | `.reduce`, `.accumulate` | `add`, `multiply`, `maximum`, `minimum`, `fmax`, `fmin`, the logical and bitwise ufuncs |
+| The same, on a short vector | `subtract`, `divide`, `hypot`, `logaddexp`, `logaddexp2`, `gcd`, `lcm` |
 | `.outer` | any binary ufunc |
 | `.at` | a binary ufunc, in the order of the indices |
 | `.reduceat` | `add`, `maximum`, `minimum`, `logical_and`, `logical_or` and `bitwise_or`, along the first axis |
@@ -57,17 +58,21 @@ A call that a rule does not cover is called instead, with no graph break. These 
 | Cause | Examples |
 |---|---|
 | The dtype | datetime, structured, byte-swapped and long double arrays; float16 reductions and products |
-| A rare keyword or form | `np.pad(mode="mean")`, `np.einsum(optimize=True)`, `np.arange` of floats |
-| The size | `inv`, `solve`, `det` and `cholesky` beyond real 4x4 matrices; a large matrix product goes to BLAS |
+| A rare keyword or form | `np.pad(mode="mean")`, `np.einsum(optimize=True)`, `np.percentile(method="lower")` |
+| The size | `linalg` beyond 8191 elements; a large matrix product goes to BLAS |
 | A transform | One in single precision, or of a strided array with several axes |
-| A count | `median` of over 25 elements, or of a number that may change; `isin` with over 9 values |
+| A count | From {least_size} elements: sorts, `median`, quantiles, `unique`, `cov`, `histogram` with given edges |
 | A size that may not fit | `np.stack` of arrays whose lengths depend on data |
 | Floating-point errors that raise | `np.errstate(all="raise")`, or an `error` filter for `RuntimeWarning` |
 
 A kernel runs NumPy's own code for a Fourier transform, with the lines of the array shared out among threads.
 
-A tiny matrix that is singular, nearly singular or not finite is handed to NumPy at run time, which decides whether to
-raise `LinAlgError`.
+It also runs NumPy's own code for a sort, so ties fall as they do in NumPy, and for LAPACK. The exceptions are `inv`,
+`solve`, `det` and `cholesky` of real matrices up to 4x4, which are written out in scalars. A matrix that is singular,
+nearly singular or not finite is handed to NumPy at run time, which decides whether to raise `LinAlgError`.
+
+The functions of `np.polynomial` that sum a series, such as `polyval`, `legval` and `chebval`, are traced as the Python
+code that they are.
 
 `nanmean`, `nanvar`, `nanstd`, `nanmax` and `nanmin` give their `RuntimeWarning` for a slice of NaNs as "invalid value
 encountered in divide". An `np.errstate(invalid="ignore")` around the traced call silences it.

@@ -44,6 +44,7 @@ ELEMENTWISE = (
     np.add(a, y, dtype=dtype)
     np.divmod(x, 3, x, x2)
     np.add(s1, s2)
+    (-1) ** counts, k**counts, counts**counts2, np.power(counts, np.int64(n))
     np.subtract.outer(a, short)
     np.where(mask, a, y)
     np.where(a, s1, s2)
@@ -98,6 +99,7 @@ CREATION = rows("""
     np.full((2, n), s)
     np.full(n, s, dtype)
     np.full_like(a, s)
+    np.full(a.shape, b, order=order)
     np.arange(n)
     np.arange(k, n, k2)
     np.arange(k, n, dtype=dtype)
@@ -308,6 +310,7 @@ REDUCTIONS = rows("""
     cumulative_sum cumulative_prod: np.$(a, axis=axis, include_initial=flag)
     logical_xor bitwise_or bitwise_and subtract: np.$.reduce(a, axis)
     add logical_or subtract: np.$.accumulate(a, axis)
+    subtract divide gcd lcm: np.$.reduce(v), np.$.accumulate(v)
     np.maximum.accumulate(a, axis) + 0
     maximum minimum: np.$.reduceat(a, counts % 3) + 0
     logical_or logical_and bitwise_or: np.$.reduceat(a, counts)
@@ -340,6 +343,8 @@ REDUCTIONS = rows("""
     var std: np.$(a, axes, ddof=n, keepdims=flag)
     nansum nanprod nanmean nanmax nanmin: np.$(x, axes, keepdims=flag)
     nanvar nanstd: np.$(x, axes, ddof=n)
+    hypot logaddexp logaddexp2: np.$.reduce(v), np.$.accumulate(v)
+    np.trapezoid(v[:n], ascending[:n2])
     np.nanmean(a)
     np.average(a, anyaxis)
     np.average(x, axes, abs(x2))

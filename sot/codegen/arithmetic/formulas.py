@@ -75,9 +75,9 @@ def is_inline(function: Any, dtypes: Sequence[np.dtype], last: Any = None) -> bo
     return function is np.where or (_own(function, dtypes) is not None and dtypes[0] != FLOAT16)
 
 
-def long_formula_pays(machine: target.Target, function: Any, last: Any) -> bool:
-    """With AVX-512, NumPy's power has tables in registers, and is the faster unless the exponent is a constant."""
-    return machine.has_fma and not (function is np.power and last is None and machine.has_masks)
+def long_formula_pays(machine: target.Target, function: Any, last: Any, has_one_base: bool = False) -> bool:
+    """With AVX-512, NumPy's power has tables in registers, and is the faster if both of its operands vary."""
+    return machine.has_fma and not (function is np.power and last is None and machine.has_masks and not has_one_base)
 
 
 def is_long(function: Any, dtypes: Sequence[np.dtype], last: Any = None) -> bool:

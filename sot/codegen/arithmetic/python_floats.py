@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import sys
 from collections.abc import Callable, Sequence
@@ -12,6 +13,7 @@ import numpy as np
 from sot.codegen.arithmetic import domains, formulas
 from sot.codegen.arithmetic.formulas import is_finite, is_nan
 from sot.codegen.arithmetic.maths import special
+from sot.codegen.arithmetic.maths.floats import copysign, fma
 from sot.codegen.machine import abi
 from sot.codegen.machine.llvm import F64, Reg, all_of, any_of
 from sot.codegen.routines import support
@@ -36,6 +38,7 @@ _ALWAYS_UFUNCS = (
     *(math.sqrt, math.hypot, math.fabs, math.copysign),
     *(math.radians, math.degrees, math.isnan, math.isinf, math.isfinite),
 )
+_POWERS_OF_TEN = [float(10**n) for n in range(23)]  # All exact.
 _OVERFLOW_IN_SILENCE = (math.radians, math.degrees, math.hypot)
 
 
@@ -69,6 +72,45 @@ def power(b: Context, dtype: np.dtype, x: Reg, y: Reg) -> Reg:
     if y.constant in (0, 1, 2, -1) or max(x.lanes, y.lanes) > 1 or b.lanes.mask:
         return formulas.compute(b, np.power, [dtype] * 3, [x, y])
     return abi.call(b, "pow" if x.kind == F64 else "powf", x.kind, x, y)
+
+
+def round_to_places(b: Context, x: Reg, places: Reg) -> Reg:
+    """Python rounds the exact decimal expansion. So where the scaled number is a tie, its rounding error decides."""
+    if max(x.lanes, places.lanes) > 1 and not (b.target.has_fma and places.lanes == 1):
+        raise NotParallel("round has no vector form")
+    b.fail_if(b.compare("uge", places, len(_POWERS_OF_TEN)))
+    at = b.intrinsic("umin", places, len(_POWERS_OF_TEN) - 1)
+    scale = b.load(b.offset(b.table(_POWERS_OF_TEN, F64), at, F64), F64)
+    is_ordinary = abs(x) < 2.0**51 / scale
+    b.fail_if(~is_ordinary & is_finite(x) & (abs(x) < 2.0**52))  # From there on, it is a whole number.
+    size = b.strict("fadd", b.select(is_ordinary, abs(x), 0.0), b.const(0, F64))
+    scaled = size * scale
+    error = fma(size, scale, -scaled) if b.target.has_fma else abi.call(b, "fma", F64, size, scale, -scaled)
+    whole = (scaled + 2.0**52) - 2.0**52
+    whole = b.select(abs(scaled - whole).eq(0.5) & error.ne(0), scaled + copysign(b.const(0.5, F64), error), whole)
+    return b.select(is_ordinary, copysign(whole / scale, x), x)
+
+
+def divide_complex(b: Context, x: Element, y: Element) -> Element:
+    """Smith's method, as in CPython. Either operand may be real. What could overflow is left to Python."""
+    top, bottom = elements.parts(x), elements.parts(y)
+    is_safe = domains.are_moderate(*top, *bottom) & any_of(abs(part) > 2.0**-500 for part in bottom)
+    b.fail_if(~is_safe)
+    add, subtract, multiply, divide = (
+        functools.partial(formulas.rounded, b, name) for name in ("fadd", "fsub", "fmul", "fdiv")
+    )
+    if len(bottom) == 1:
+        return elements.from_parts(divide(part, *bottom) for part in top)
+    is_flat = abs(bottom[0]) >= abs(bottom[1])
+    long, short = b.select(is_flat, *bottom), b.select(is_flat, *bottom[::-1])
+    ratio = divide(short, long)
+    scale, turned = add(long, multiply(short, ratio)), [multiply(part, ratio) for part in top]
+    if len(top) == 1:
+        flat, steep = (top[0], -turned[0]), (turned[0], -top[0])
+    else:
+        flat = add(top[0], turned[1]), subtract(top[1], turned[0])
+        steep = add(turned[0], top[1]), subtract(turned[1], top[0])
+    return elements.from_parts(divide(b.select(is_flat, *both), scale) for both in zip(flat, steep, strict=True))
 
 
 def without_flags(

@@ -6,6 +6,7 @@ A check is left out where the sizes in the node's types show that it cannot fail
 from __future__ import annotations
 
 import functools
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -98,6 +99,31 @@ def _absolute(b: Context, node: Node, x: Reg) -> Reg:
     return abs(x)
 
 
+def _factorial(b: Context, node: Node, n: Reg) -> Reg:
+    return _rising_product(b, n, n, divides=False)
+
+
+def _combinations(b: Context, node: Node, n: Reg, k: Reg) -> Reg:
+    b.fail_if((n < 0) | (k < 0))
+    count = b.intrinsic("smax", b.intrinsic("smin", k, n - k), 0)
+    return b.select(k > n, 0, _rising_product(b, n, count, divides=True))
+
+
+def _rising_product(b: Context, last: Reg, count: Reg, divides: bool) -> Reg:
+    """Of `count` consecutive ints up to `last`. If it `divides`, that is by the factorial of `count`."""
+    b.fail_if(b.compare("ugt", count, 63))
+    last, count = b.matched(last, count & 63)
+    result, step = Variable(b, I64, last.lanes, 1), Variable(b, I64, initial=1)
+    with b.forever() as done:
+        is_due = count >= step.get()
+        b.leave_if(~b.any(is_due), done, rarely=False)
+        product, overflowed = b.overflowing("smul", result.get(), last - count + step.get())
+        b.fail_if(overflowed & is_due)
+        result.set(b.select(is_due, b.binary("udiv", product, step.get()) if divides else product, result.get()))
+        step.set(step.get() + 1)
+    return result.get()
+
+
 # Each takes the context, the node and its operands.
 OPERATIONS: dict[Any, Callable[..., Reg]] = {
     operator.add: functools.partial(_checked, name="add"),
@@ -115,6 +141,8 @@ OPERATIONS: dict[Any, Callable[..., Reg]] = {
     operator.xor: lambda b, node, x, y: x ^ y,
     operator.invert: lambda b, node, x: ~x,
     operator.pos: lambda b, node, x: x,
+    math.factorial: _factorial,
+    math.comb: _combinations,
     abs: _absolute,
     min: lambda b, node, x, y: b.intrinsic("smin", x, y),
     max: lambda b, node, x, y: b.intrinsic("smax", x, y),

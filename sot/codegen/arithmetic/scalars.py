@@ -5,6 +5,7 @@ Whatever Python would answer with an exception or a big int is left to Python, t
 
 from __future__ import annotations
 
+import cmath
 import contextlib
 import itertools
 import math
@@ -38,6 +39,7 @@ _FLOAT_OPERATIONS = (
     *COMPARISONS,
     *(operator.truediv, operator.floordiv, operator.mod, operator.pow, operator.pos),
 )
+_LARGEST_EXPONENT = 700
 _TO_INTEGER = {int: np.trunc, math.trunc: np.trunc, math.floor: np.floor, math.ceil: np.ceil, round: np.rint}
 
 
@@ -78,6 +80,13 @@ def recipe_for(function: Any, classes: tuple[type, ...]) -> Recipe | None:
         return Recipe(_ufunc, (INT64, INT64, BOOL))
     if python_floats.is_math(function, len(classes)):
         return Recipe(_math, (*[FLOAT64] * len(classes), output))
+    if function is round and classes == (float, int):
+        return Recipe(_round_to_places, (FLOAT64, INT64, FLOAT64))
+    if function is cmath.exp:
+        return Recipe(_complex_exponential, (COMPLEX128, COMPLEX128))
+    if function is operator.truediv and result is complex:
+        real = FLOAT64 if python_floats.HAS_C_COMPLEX else output
+        return Recipe(_complex_quotient, (*(output if x.kind == "c" else real for x in dtypes), output))
     if result not in PYTHON_NUMBERS:
         ufunc = ufunc_of(function)
         if not isinstance(ufunc, np.ufunc):
@@ -322,6 +331,19 @@ def _with_a_real(site: _Site, x: Element, y: Element) -> Element:
 
 def _math(site: _Site, *arguments: Reg) -> Reg:
     return python_floats.call_math(site.b, site.function, site.dtypes, arguments)
+
+
+def _round_to_places(site: _Site, x: Reg, places: Reg) -> Reg:
+    return python_floats.round_to_places(site.b, x, places)
+
+
+def _complex_exponential(site: _Site, z: elements.Complex) -> Element:
+    site.b.fail_if(~((abs(z.real) < _LARGEST_EXPONENT) & formulas.is_finite(z.imag)))
+    return formulas.compute(site.b, np.exp, site.dtypes, [z])
+
+
+def _complex_quotient(site: _Site, x: Element, y: Element) -> Element:
+    return python_floats.divide_complex(site.b, x, y)
 
 
 def _integer_operation(site: _Site, *arguments: Reg) -> Reg:

@@ -118,6 +118,8 @@ def _is_foreign(t: Trace, code: types.CodeType, scope: dict[str, Any]) -> bool:
     package = str(scope.get("__name__")).partition(".")[0]
     if package in _INLINED_STANDARD_MODULES or (package == "collections" and "namedtuple." in code.co_qualname):
         return False
+    if str(scope.get("__name__")).startswith("numpy.polynomial.") and code.co_qualname.endswith("val"):
+        return False  # A series is summed by a plain loop, whose order of operations depends on NumPy's version.
     is_installed = str(scope.get("__file__", sys.base_prefix)).startswith(sys.base_prefix)
     is_foreign = package in _FOREIGN_PACKAGES or (package in sys.stdlib_module_names and is_installed)
     return is_foreign and any(not frame.is_library and frame.globals is not scope for frame in t.state.frames)

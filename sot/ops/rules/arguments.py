@@ -53,14 +53,6 @@ def as_copied(a: Any) -> Any:
     return np.copy(a) if inference.is_broadcast(a.type) else a
 
 
-def plain_order(g: Stage, a: Any) -> str:
-    """Gives "F" for an array that is contiguous in Fortran's order alone, else "C". Declines if that depends on sizes."""
-    if a.type.stepping_order == sorted(a.type.stepping_order):
-        return "C"
-    need(a.type.is_dense() and all(extent == 1 or g.proves(extent - 2) for extent in a.type.shape))
-    return "F" if a.type.is_f_contiguous else "C"
-
-
 def operand(g: Stage, item: Any) -> Any:
     """`item` as a ufunc sees it: Python scalars stay weak."""
     return item if is_scalar(item) else array(g, item)
@@ -143,9 +135,11 @@ def same_shape(g: Stage, a: Any, b: Any) -> bool:
 
 
 def is_small(g: Stage, size: Any, limit: int = LEAST_SIZE) -> bool:
-    """Whether an int is likely to be below `limit`. It is guarded if it can be, so that large calls are not misled."""
+    """Whether an int is below `limit`, by a guard if need be. In a loop, one that depends on data may only seem so."""
     dim = g.size(size)
-    return g.proves(limit - 1 - dim) or (sizes.example_of(dim) is None and sizes.estimate_of(dim) < limit)
+    if g.proves(limit - 1 - dim):
+        return True
+    return g.builder.block is not g.builder.root and sizes.example_of(dim) is None and sizes.estimate_of(dim) < limit
 
 
 def along(axis: int, entry: Any) -> tuple[Any, ...]:

@@ -62,6 +62,12 @@ def _is_laid_out(g: Stage, a: Array, order: str) -> bool:
     raise Unsupported("the layout is not known")
 
 
+def plain_order(g: Stage, a: Any) -> str:
+    """The order that NumPy picks by `a.flags.fnc`."""
+    is_c_like = a.type.stepping_order == sorted(a.type.stepping_order)
+    return "C" if is_c_like or not _is_laid_out(g, a.type, "F") or _is_laid_out(g, a.type, "C") else "F"
+
+
 def _converted(g: Stage, x: Any, dtype: np.dtype, order: str, copy: bool) -> Any:
     """A scalar or an array as an array. Without `copy`, that is the array itself if it will do."""
     need(order in ("C", "F", "K"))

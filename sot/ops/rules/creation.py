@@ -47,6 +47,12 @@ def filled_like(value: Any, g: Stage, a: Any, dtype: Any = None, order: Any = "K
 
 @rule(np.full)
 def full(g: Stage, shape: Any, fill_value: Any, dtype: Any = None, order: Any = "C") -> Any:
+    if is_array(fill_value):
+        need(dtype is None)
+        with g.certainly():
+            result = filled(None, g, shape, fill_value.dtype, order)
+            result[...] = fill_value
+        return result
     need(is_scalar(fill_value))
     return filled(fill_value, g, shape, own_dtype(g, [fill_value]) if dtype is None else dtype, order)
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import itertools
 from typing import Any
@@ -59,6 +60,7 @@ def unwrap(g: Stage, p: Any, *, axis: Any = -1, period: Any = 2 * np.pi) -> Any:
     need(p.dtype == float and (p.ndim == 1 or p.type.is_c_contiguous) and is_small(g, p.size))
     need(type(period) in (int, float) and 0 < period < 1e100)
     axis, half = axis_of(g, axis, p.ndim), period / 2
+    need(axis == p.ndim - 1)  # Otherwise the layout depends on NumPy's version.
     steps = np.diff(p, axis=axis)
     wrapped = (steps + half) % period - half
     jumps = np.where((wrapped == -half) & (steps > 0), half, wrapped) - steps
@@ -141,5 +143,5 @@ def trapezoid(g: Stage, y: Any, x: Any = None, dx: Any = 1.0, axis: Any = -1) ->
         need(is_array(x))
         dx = laid_along(np.diff(x), axis, y.ndim) if x.ndim == 1 else np.diff(x, axis=axis - y.ndim)
         need(x.ndim in (1, y.ndim))
-    with g.certainly():
+    with contextlib.nullcontext() if y.ndim == 1 else g.certainly():  # For vectors, NumPy makes the same product.
         return (dx * np.add(*_neighbours(y, axis)) / 2.0).sum(axis)

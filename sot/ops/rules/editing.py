@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from sot.ops.elementwise import Fill
-from sot.ops.rules.arguments import along, array, axis_of, integer, need, numbers, plain_order
+from sot.ops.rules.arguments import along, array, axis_of, integer, need, numbers
+from sot.ops.rules.conversions import plain_order
 from sot.ops.rules.views import as_vector
 from sot.ops.scalars import Within
 from sot.ops.symbolic import Stage, is_scalar, rule

@@ -109,7 +109,7 @@ def polyfit(g: Stage, x: Any, y: Any, deg: Any, *, w: Any = None) -> Any:
 @rule(np.linalg.matrix_power)
 def matrix_power(g: Stage, a: Any, n: Any) -> Any:
     a, n = numbers(g, a), known_integer(g, n)
-    need(a.ndim == 2 and g.equal(*a.shape) and abs(n) <= _HIGHEST_POWER)
+    need(a.ndim == 2 and g.equal(*a.shape) and abs(n) <= _HIGHEST_POWER and is_small(g, a.size))
     if n == 0:
         result = np.empty_like(a)
         result[...] = g.call(np.eye, a.shape[0], dtype=a.dtype)
@@ -125,7 +125,7 @@ def matrix_power(g: Stage, a: Any, n: Any) -> Any:
 def multi_dot(g: Stage, arrays: Any) -> Any:
     need(is_sequence(arrays) and len(arrays) == 3 and all(is_array(x) and x.ndim in (1, 2) for x in arrays))
     a, b, c = arrays
-    need(b.ndim == 2)
+    need(b.ndim == 2 and all(is_small(g, x.size) for x in arrays))
     (m, n), rows, columns = b.shape, a.shape[0] if a.ndim == 2 else 1, c.shape[1] if c.ndim == 2 else 1
     saving = m * columns * (rows + n) - rows * n * (m + columns)  # Of starting on the left, as NumPy reckons it.
     with g.certainly():

@@ -12,7 +12,7 @@ from sot.graph.ir import Effect
 from sot.graph.types import Array
 from sot.ops.calls import Call
 from sot.ops.elementwise import Iota
-from sot.ops.rules.arguments import class_of, flag, integer, integers, is_sequence, need, numbers, same_shape
+from sot.ops.rules.arguments import class_of, flag, integer, integers, is_sequence, is_small, need, numbers, same_shape
 from sot.ops.rules.counting import tally
 from sot.ops.rules.ordering import sortable, sorted_lines
 from sot.ops.selection import Gather
@@ -77,6 +77,7 @@ def _counts(a: Any, edges: Any, weights: Any) -> Any:
 
 def _between(g: Stage, a: Any, edges: Any, weights: Any) -> Any:
     need(edges.ndim == 1 and g.proves(edges.size - 2) and np.uint64 not in (a.dtype, edges.dtype))
+    need(is_small(g, a.size))  # NumPy sorts, which beats a search for each of many elements.
     if weights is None:
         place = np.searchsorted(edges, a, "right") - (a == edges[-1])
         counts = tally(g, edges.size + 1, place, None)[1:-1].copy()

@@ -153,6 +153,7 @@ def tile(g: Stage, A: Any, reps: Any) -> Any:
     reps = [1] * (a.ndim - len(reps)) + reps
     for times in reps:
         g.ensure(times)
+    reps = [g.call(max, times, 0) for times in reps]
     need(a.ndim == 1 or any(g.proves(times - 2) for times in reps))  # A plain copy keeps the layout.
     need(all(g.proves(extent - 1) for extent in a.shape))  # An empty array comes back as a view.
     pairs = list(zip(reps, a.shape, strict=True))

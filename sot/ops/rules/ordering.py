@@ -88,9 +88,7 @@ def unique(
         inverse[order] = np.cumsum(is_first) - 1
         parts.append(inverse if a.ndim == 1 else inverse.reshape(a.shape))
     if starts:
-        ends = g.call(np.full, starts.size, flat.size, np.intp)
-        ends[:-1] = starts[1:]
-        parts.append(ends - starts)
+        parts.append(np.diff(np.concatenate([starts, g.call(np.full, 1, flat.size, np.intp)])))
     if not parts[1:] and a.dtype.kind == "f":  # NumPy may use a hash table then.
         g.refer(has_negative_zero(a), np.unique, a, into=parts[0])
     return tuple(parts) if parts[1:] else parts[0]

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from sot.ops.elementwise import Fill
-from sot.ops.rules.arguments import WHOLE, along, integers, is_sequence, natural, need, numbers, plain_order
+from sot.ops.rules.arguments import WHOLE, along, integers, is_sequence, natural, need, numbers
+from sot.ops.rules.conversions import plain_order
 from sot.ops.symbolic import Stage, is_scalar, rule
 
 

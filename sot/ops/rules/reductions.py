@@ -8,10 +8,12 @@ import numpy as np
 
 from sot.ops.reductions import Locate, Reduce, Scan
 from sot.ops.rules.arguments import array, axes_of, axis_of, deliver, dtype_of, flag, need, same_shape
+from sot.ops.rules.segments import running_values
 from sot.ops.rules.views import as_vector
 from sot.ops.symbolic import Stage, is_array, is_scalar, rule, rule_for_each
 
 _ABSENT: Any = object()
+_FOLDED = (np.subtract, np.divide, np.hypot, np.logaddexp, np.logaddexp2, np.gcd, np.lcm)  # One element at a time.
 
 
 def _functions(ufunc: np.ufunc, name: str, *aliases: Any) -> dict[Any, np.ufunc]:
@@ -33,6 +35,10 @@ def reduce(
 ) -> Any:
     need(type(axis) is not list and (initial is _ABSENT or is_scalar(initial)))
     a, dtype = array(g, a), dtype_of(dtype)
+    if ufunc in _FOLDED:
+        need(dtype is None and initial is _ABSENT and where is True and not flag(g, keepdims))
+        need(axes_of(g, axis, a.ndim) and (ufunc.identity is not None or g.proves(a.size - 1)))
+        return deliver(g, running_values(ufunc, g, a, ufunc.identity is not None)[-1], out)
     mask = [] if where is True else [array(g, where)]
     is_seeded = initial is not _ABSENT and ufunc.identity is None
     dtype = a.dtype if is_seeded and dtype is None else dtype
@@ -87,6 +93,9 @@ def array_equal(g: Stage, a1: Any, a2: Any) -> Any:
 
 def accumulate(ufunc: np.ufunc, g: Stage, a: Any, /, axis: Any = 0, dtype: Any = None, out: Any = None) -> Any:
     a = array(g, a)
+    if ufunc in _FOLDED:
+        need(dtype is None and axis_of(g, axis, a.ndim) == 0)
+        return deliver(g, running_values(ufunc, g, a, False), out)
     return deliver(g, g.emit(Scan(ufunc, axis_of(g, axis, a.ndim), dtype_of(dtype)), a), out)
 
 

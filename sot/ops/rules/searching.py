@@ -11,6 +11,8 @@ import numpy as np
 from sot.graph import sizes
 from sot.graph.types import shape_of
 from sot.ops import inference
+from sot.ops.elementwise import Map
+from sot.ops.reductions import Scan
 from sot.ops.rules.arguments import array, class_of, flag, is_small, need, operand
 from sot.ops.searches import ENTRIES_PER_KEY, SHORT_TABLE, Interpolate, SearchSorted
 from sot.ops.symbolic import Stage, is_array, rule
@@ -25,15 +27,20 @@ def _operands(g: Stage, keys: Any, *tables: Any) -> list[Any]:
     need(all(dtype.kind in "iuf" and inference.is_numeric(dtype) and dtype != np.float16 for dtype in dtypes))
     need(all(table.ndim == 1 for table in operands[1:]))
     count = sizes.estimate_of(sizes.product(shape_of(g.value(operands[0]).type)))
-    need(sizes.estimate_of(operands[1].type.size) <= ENTRIES_PER_KEY * count + SHORT_TABLE)
+    need(_is_new(g, operands[1]) or sizes.estimate_of(operands[1].type.size) <= ENTRIES_PER_KEY * count + SHORT_TABLE)
     return operands
+
+
+def _is_new(g: Stage, table: Any) -> bool:
+    """Whether a table has been computed in the same region, and so as often as it is searched."""
+    return isinstance(table.value.op, Scan | Map) and table.value.node in g.builder.block.nodes
 
 
 def _search(g: Stage, function: Any, keys: Any, table: Any, side: str) -> Any:
     keys, table = _operands(g, keys, table)
     need(side in ("left", "right"))
     dtype = np.promote_types(inference.dtype_of(g.value(keys).type), table.dtype)
-    return g.emit(SearchSorted(function, side, dtype), keys, table)
+    return g.emit(SearchSorted(function, side, dtype, is_new=_is_new(g, table)), keys, table)
 
 
 @rule(np.searchsorted, np.ndarray.searchsorted)
@@ -68,7 +75,7 @@ def isin(g: Stage, element: Any, test_elements: Any, *, invert: Any = False) -> 
 @rule(np.interp)
 def interp(g: Stage, x: Any, xp: Any, fp: Any, left: Any = None, right: Any = None) -> Any:
     x, xp, fp = _operands(g, x, xp, fp)
-    y = g.emit(Interpolate(), x, xp, fp)
+    y = g.emit(Interpolate(is_new=_is_new(g, xp)), x, xp, fp)
     for value, is_outside, end in ((left, np.less, 0), (right, np.greater, -1)):
         if value is not None:
             need(is_array(y) and class_of(g, value) in (int, float, np.float64) and x.type.is_c_contiguous)

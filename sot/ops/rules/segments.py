@@ -1,4 +1,4 @@
-"""Functions of segments whose lengths depend on data. Each is a loop in a kernel, and NumPy's own call elsewhere."""
+"""Functions of segments, and scans by any ufunc. Each is a loop in a kernel, and NumPy's own call elsewhere."""
 
 from __future__ import annotations
 
@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from sot.ops import inference
 from sot.ops.elementwise import Fill
 from sot.ops.reductions import Reduce
-from sot.ops.rules.arguments import axis_of, need, numbers
+from sot.ops.rules.arguments import axis_of, is_small, need, numbers
 from sot.ops.symbolic import Stage, is_array
 
+_USUAL_REPEATS = 8
 _MOST_REPEATS = 1 << 31  # Of one element. A sum of these does not wrap.
 
 
@@ -54,8 +56,25 @@ def repeat_each(g: Stage, a: Any, repeats: Any) -> Any:
 
     def fill_segment(at: Any, start: Any) -> list[Any]:
         stop = start + g.call(int, repeats[at])
-        result[start:stop] = a[at]
+        # Later segments overwrite the excess. A length that seldom changes keeps the branches predictable.
+        result[start : g.call(max, stop, start + _USUAL_REPEATS) if a.ndim == 1 else stop] = a[at]
         return [stop]
 
     g.loop_natively(a.shape[0], fill_segment, [0], False, np.repeat, a, repeats, 0, into=result)
+    return result
+
+
+def running_values(ufunc: np.ufunc, g: Stage, a: Any, is_seeded: bool) -> Any:
+    """`ufunc.accumulate` of a short vector, for any ufunc. If `is_seeded`, its identity comes first, as in `reduce`."""
+    need(a.ndim == 1 and ufunc.nin == 2 and ufunc.nout == 1 and a.dtype in (np.float32, np.float64, np.int64))
+    need(set(inference.resolve_loop(ufunc, [a.dtype] * 2)) == {a.dtype} and is_small(g, a.size))
+    if is_seeded:
+        a = np.concatenate([g.call(np.full, 1, ufunc.identity, a.dtype), a])
+    result = a.copy()
+
+    def step(at: Any) -> list[Any]:
+        result[at + 1] = ufunc(result[at], result[at + 1])
+        return []
+
+    g.loop_natively(g.call(max, a.size - 1, 0), step, [], False, ufunc.accumulate, a, into=result)
     return result

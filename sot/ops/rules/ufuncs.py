@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from typing import Any
 
@@ -18,7 +19,25 @@ from sot.ops.symbolic import Stage, Symbolic, is_array, is_scalar, rule, rule_fo
 
 def _map(g: Stage, function: Any, inputs: Any) -> Any:
     inputs = [operand(g, x) for x in inputs]
-    return g.emit((Map if any(map(is_array, inputs)) else Apply)(function), *inputs)
+    if not any(map(is_array, inputs)):
+        return g.emit(Apply(function), *inputs)
+    if ufunc_of(function) is np.power and class_of(g, inputs[1]) not in PYTHON_NUMBERS:
+        dtype = inference.loop_for(np.power, list(map(g.value, inputs)))[-1]
+        if dtype.kind == "i":
+            return _signed_power(g, dtype, *inputs)
+    return g.emit(Map(function), *inputs)
+
+
+def _signed_power(g: Stage, dtype: np.dtype, base: Any, exponent: Any) -> Any:
+    """Unsigned integers wrap alike, and have no exponent to refuse."""
+    need(not any(is_array(x) and (x.dtype == bool or inference.is_broadcast(x.type)) for x in (base, exponent)))
+    need(not is_array(base) or g.proves(base.size - 1))
+    need(class_of(g, base) is not int or g.within(base, int(np.iinfo(dtype).min), int(np.iinfo(dtype).max)))
+    with g.certainly():
+        base, exponent = (g.call(np.asarray, x, dtype) for x in (base, exponent))
+        wrapped = np.power(*(x.astype(f"u{dtype.itemsize}") for x in (base, exponent)))
+    g.refer((exponent < 0).any(), np.power, 1, -1)
+    return wrapped.astype(dtype) if is_array(wrapped) else g.call(np.asarray, wrapped).astype(dtype)[()]
 
 
 @rule_for_each(
@@ -80,3 +99,10 @@ def modf(g: Stage, x: Any, /) -> Any:
     need(isinstance(x, Symbolic) and x.dtype.kind == "f")
     finite = np.where(np.isinf(x), 0, array(g, x))
     return np.copysign(finite - np.trunc(finite), array(g, x)), np.trunc(x)
+
+
+@rule(math.log)
+def logarithm(g: Stage, x: Any, /, *base: Any) -> Any:
+    need(len(base) <= 1)
+    logs = [g.emit(Apply(math.log), number) for number in (x, *base)]
+    return logs[0] / logs[1] if base else logs[0]

@@ -42,7 +42,8 @@ def compute(
 ) -> Element | None:
     # Two floats fill half a register, and whatever lies in the other half would raise flags.
     is_partial = elements.kind_of(dtype) == F32 and max(map(elements.lanes_of, operands)) == 2
-    if is_partial or not formulas.long_formula_pays(b.target, function, elements.parts(operands[-1])[0].constant):
+    last, has_one_base = elements.parts(operands[-1])[0], elements.lanes_of(operands[0]) == 1
+    if is_partial or not formulas.long_formula_pays(b.target, function, last.constant, has_one_base and last.lanes > 1):
         return None
     value, unusual = path(b, *operands)
     if unusual is None:

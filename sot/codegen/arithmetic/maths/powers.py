@@ -66,7 +66,7 @@ def _any_power(b: Context, x: Reg, y: Reg) -> Outcome:
     shifted = y + form.rounder
     base = b.select((shifted - form.rounder).eq(y), abs(x), x)
 
-    log = long_log(base)
+    log = long_log(abs(x))  # Of one base for all lanes, this leaves the loop.
     high, low = exact_product(y, log.high)
     is_huge = high > most
     is_outside = is_huge | (high < least)
