@@ -18,7 +18,7 @@ from tests.interface.support import ROOT
 def relax(grid, steps):
     for _ in range(steps):
         grid[1:-1] = 0.5 * (grid[:-2] + grid[2:])
-    return np.unwrap(grid)
+    return np.i0(grid)
 
 
 def checked(grid, steps):
@@ -42,7 +42,7 @@ def remarks_under(report, source):
 def test_each_line_says_how_it_runs():
     report = sot.explain(relax, np.arange(500.0), 40)
     assert "native:" in remarks_under(report, "grid[1:-1] =") + remarks_under(report, "for _ in")
-    assert "NumPy: " in remarks_under(report, "return np.") and "unwrap" in remarks_under(report, "return np.")
+    assert "NumPy: " in remarks_under(report, "return np.") and "i0" in remarks_under(report, "return np.")
     assert "Verified" in str(report) and "no graph breaks" in str(report)
     kernel, *_, rest, whole = report.summary.times
     assert kernel[0].startswith("test_explain.py:") and (rest[0], whole[0]) == ("outside kernels", "the whole call")
@@ -115,8 +115,8 @@ def test_the_functions_own_error_passes_through(backend):
 
 
 def test_a_function_without_source_is_still_explained(backend):
-    report = sot.explain(sot.trace(eval("lambda x: np.unwrap(x)"), backend=backend), np.ones(4))
-    assert "unwrap" in str(report) and "unwrap" in report.to_html()
+    report = sot.explain(sot.trace(eval("lambda x: np.i0(x)"), backend=backend), np.ones(4))
+    assert "i0" in str(report) and "i0" in report.to_html()
 
 
 class Page(html.parser.HTMLParser):
