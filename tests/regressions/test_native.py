@@ -243,3 +243,11 @@ def test_a_scan_of_an_empty_view_writes_nothing(whole):
         return t
 
     return whole(f)(np.ones((17, 17, 1), np.int32))
+
+
+@differential
+def test_sums_that_share_their_lanes_with_a_roll(whole):
+    def f(t):
+        return t == np.roll(t, -1, axis=1), t[:, :, 1].sum(axis=0), np.roll(t[:, :, 0], 2, axis=1).max(axis=0)
+
+    return [whole(f)(np.rint(ramp(257, width, 5) * 3)) for width in (5, 11, 20)]

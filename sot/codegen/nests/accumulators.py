@@ -9,7 +9,7 @@ import numpy as np
 
 from sot.codegen.arithmetic import formulas
 from sot.codegen.machine.llvm import I64, Reg
-from sot.codegen.nests import vectors
+from sot.codegen.nests import vectors, wrapping
 from sot.codegen.plans.expressions import Write
 from sot.codegen.plans.fusion import Loop
 from sot.codegen.values import elements, memory
@@ -81,7 +81,9 @@ class Accumulator:
     def _allocate(self, storage: Storage, shape: list[int]) -> Block:
         b, size = self.b, sizes.estimate_of(sizes.product(shape)) * self._lanes
         strides = dense_strides(shape, range(len(shape)))
-        block = Block(storage.temporary(self.dtype, size), self.dtype, strides, per_place=self._lanes, padded=True)
+        # A loop that is cut into segments ends a vector in the middle, where idle lanes would meet real places.
+        is_padded = not any(map(wrapping.wraps_of, self._kept))
+        block = Block(storage.temporary(self.dtype, size), self.dtype, strides, per_place=self._lanes, padded=is_padded)
         step = self._lanes if self._lanes > 1 else max(self._kept.values(), default=1)
         with b.loop(0, size, step) as at:
             memory.store_packed(

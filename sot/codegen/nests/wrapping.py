@@ -22,10 +22,13 @@ def unwrapped(dim: Dim) -> Dim:
     return sizes.evaluate(dim, lambda x: unwrapped(x.operands[0]) if x in wraps else x.size) if wraps else dim
 
 
+def wraps_of(loop: Loop) -> set[Derived]:
+    return {x for stage in loop.stages for access in stage.accesses for at in access.index for x in _wraps_in(at)}
+
+
 def in_segments(b: Context, loop: Loop, start: Reg, stop: Reg, run: Callable[[Reg, Reg], None]) -> None:
     symbol = loop.axis.symbol
-    found = {x for stage in loop.stages for access in stage.accesses for at in access.index for x in _wraps_in(at)}
-    wraps = [x for x in sorted(found, key=lambda x: x.serial) if _follows(b, x, symbol)]
+    wraps = [x for x in sorted(wraps_of(loop), key=lambda x: x.serial) if _follows(b, x, symbol)]
     if not wraps or loop.direction:
         return run(start, stop)
     position = Variable(b, I64, initial=start)
