@@ -236,7 +236,7 @@ class Expressions:
 
     def rearranged(self, shape, depth):
         x, axis = self.number(shape, depth, "f"), self.rng.randrange(len(shape))
-        before = ":, " * axis
+        before, window = ":, " * axis, ", ".join(self.pick("2:", ":-2", "1:-1") for _ in shape)
         forms = [
             f"np.cumsum({x}, axis={axis})",
             f"np.roll({x}, {self.pick(1, -1, 2, 'z')}, axis={axis})",
@@ -246,9 +246,13 @@ class Expressions:
             f"np.stack([{x}, {self.leaf(shape)}.real], axis=-1)[..., {self.pick(0, 1)}]",
             f"{x}.ravel().reshape({self.leaf(shape)}.shape)",
             f"np.sort({x} + 0, axis={axis})",
+            f"np.roll({x}, {self.pick(1, -1)}, axis={axis})",
+            f"np.pad({x}, 1, {self.pick('edge', 'wrap', 'constant')!r})[{window}]",
+            f"np.repeat({x}, 2, axis={axis})[{before}{self.pick('::2', '1::2')}]",
+            f"np.diff({x}, axis={axis}, prepend=0)",
         ]
         at = self.rng.randrange(len(forms))
-        return Term(forms[at], "f" if at in (4, 5) else x.kind)
+        return Term(forms[at], "f" if at in (4, 5, 11) else x.kind)
 
     def indices(self, shape):
         """An index that gives `shape`, and the shape that it applies to; or None."""

@@ -63,8 +63,23 @@ class _Statements(Expressions):
         self.scalar_share = rng.choice([0, 1] if self.is_plain else [0.1, 0.5, 0.9])
 
     def body(self):
+        if self.chance(0.25):
+            return self.siblings()
         count = self.rng.randint(1, 2 if self.is_plain else 5)
         return ["n, m, k = t.shape", *self.start(), *self.statements(count), self.result()]
+
+    def siblings(self):
+        """Several results from the same few arrays, which fusion puts into the same loops."""
+        self.is_plain, lines = False, []
+        self.variables = [x for x in self.variables if x.name in ("t", "a", "p", "q")]
+        for _ in range(self.rng.randint(3, 6)):
+            maker = self.pick(*[self.rearranged, self.reduction] * 3, self.arithmetic, self.gather, self.choice)
+            shape, name = self.shape(), self.fresh("x")
+            value = maker(shape, self.pick(0, 0, 1))
+            self.variables.append(Variable(name, shape, value.kind, False))
+            lines.append(f"{name} = {value}")
+        kept = [x.name for x in self.variables[4:-1] if self.chance(0.7)]
+        return ["n, m, k = t.shape", *lines, f"return {', '.join([*kept, name])}"]
 
     def fresh(self, prefix):
         self.names += 1

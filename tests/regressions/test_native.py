@@ -240,7 +240,7 @@ def test_a_loop_may_reduce_with_a_scalar_operand(whole):
 def test_a_scan_of_an_empty_view_writes_nothing(whole):
     def f(t):
         t[::-1, :, 1:].T[...] ^= np.cumsum(t[:, ::-1, :-1].T, axis=2).astype(np.int32)
-        return t
+        return t, np.cumsum(t[:, 3, 1:] * 1.5, axis=1)
 
     return whole(f)(np.ones((17, 17, 1), np.int32))
 
@@ -248,6 +248,6 @@ def test_a_scan_of_an_empty_view_writes_nothing(whole):
 @differential
 def test_sums_that_share_their_lanes_with_a_roll(whole):
     def f(t):
-        return t == np.roll(t, -1, axis=1), t[:, :, 1].sum(axis=0), np.roll(t[:, :, 0], 2, axis=1).max(axis=0)
+        return np.roll(t, -1, axis=1) * 2, t[:, :, 1].sum(axis=0), t[:, :, 2].sum(axis=0)
 
-    return [whole(f)(np.rint(ramp(257, width, 5) * 3)) for width in (5, 11, 20)]
+    return [whole(f)(np.rint(ramp(257, width, 5) * 3)) for width in (5, 8, 11, 16)]

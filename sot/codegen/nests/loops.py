@@ -136,7 +136,7 @@ class NestWriter:
 
     def _loop(self, loop: Loop, start: Reg, stop: Reg) -> None:
         b, count, symbol = self.b, self.counts.get(loop, 1), loop.axis.symbol
-        if loop.axis.extent == 0:  # The strides of an empty array mean nothing.
+        if isinstance(loop.axis.extent, int) and loop.axis.extent <= 0:  # The strides of an empty array mean nothing.
             return None
         self._hoist(loop)
         is_free = not (self.sunk or self.stages.accumulators or b.lanes.count > 1 or count > 1)
