@@ -10,7 +10,8 @@ _HINTS = {
         "this costs little unless it runs very often; or else append the values to a list, and show them afterwards"
     ),
     r"\btqdm\b": "show progress outside the traced function, or only for an outer loop",
-    r"^(random\.|Random\.)": "draw the numbers as arrays, with a np.random.Generator",
+    r"^(random\.|Random\.)": "draw the numbers with a np.random.Generator",
+    r"\bvectorize$": "make it outside the traced function, or write it with array operations such as np.where",
     r"\bvectorize\b|\bfrompyfunc\b": "write it with array operations such as np.where, or as a plain loop",
     r"^scipy\.ndimage\.": "write a small filter with slices or np.roll, so that it fuses with the code around it",
     r"^pandas\.|\b(DataFrame|Series)\b": "take the columns out with .to_numpy() first, and pass the arrays",

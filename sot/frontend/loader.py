@@ -7,6 +7,7 @@ import enum
 import functools
 import gc
 import operator
+import random
 import re
 import types
 from typing import Any
@@ -175,7 +176,7 @@ class Loader:
             return True
         if cls is types.BuiltinFunctionType:
             return isinstance(value.__self__, types.ModuleType | types.NoneType) or value.__name__ == "__new__"
-        return dispatch.is_known(value) or cls.__name__ == "_tuplegetter"
+        return dispatch.is_known(value) or cls is type(np.sum) or cls.__name__ == "_tuplegetter"
 
     def _atom(self, source: Source, value: Any) -> Variable:
         cls = type(value)
@@ -275,10 +276,11 @@ class Loader:
             return GetterVariable([Const(cls), arguments], cls, source)
         if cls is types.BuiltinFunctionType:
             owner, name = Attribute(source, "__self__"), value.__name__
-            if isinstance(vars(type(value.__self__)).get(name), types.MethodDescriptorType):
+            home = random.Random.__mro__[1] if type(value.__self__) is random.Random else type(value.__self__)
+            if isinstance(vars(home).get(name), types.MethodDescriptorType):
                 self.guard(Test.EQUALS, Attribute(source, "__name__"), name)
                 self.guard(Test.HAS_TYPE, owner, type(value.__self__))
-                return MethodVariable([Const(getattr(type(value.__self__), name)), Lazy(owner)], cls, source)
+                return MethodVariable([Const(getattr(home, name)), Lazy(owner)], cls, source)
         return None
 
     def _range(self, source: Source, value: range) -> Variable:

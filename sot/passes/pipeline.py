@@ -19,6 +19,7 @@ from sot.passes.in_place import update_in_place
 from sot.passes.invariants import hoist_invariants
 from sot.passes.jamming.legality import Arguments
 from sot.passes.kernels import outline_kernels
+from sot.passes.lists import keep_lists_as_arrays
 from sot.passes.mask_lists import list_masks
 from sot.passes.masks import fuse_masks
 from sot.passes.recurrences import carry_stored_elements
@@ -41,6 +42,7 @@ class Settings:
 
 
 PASSES: dict[str, Callable[[Block, Settings], None]] = {
+    "keep_lists_as_arrays": lambda graph, settings: keep_lists_as_arrays(graph) if settings.support else None,
     "simplify": lambda graph, settings: simplify(graph),
     "hoist_fields": lambda graph, settings: hoist_fields(graph) if settings.support else None,
     "share_common_subexpressions": lambda graph, settings: share_common_subexpressions(graph),

@@ -185,6 +185,21 @@ def test_choices_and_shuffles(name, owner):
     check(f, (ramp(40), p, 5), owner=owner, backend="numpy")
 
 
+def test_loads_and_stores_keep_their_places_around_a_shuffle():
+    def f(rng, x, y):
+        own, total = x * 2, 0.0
+        for i in range(1, len(x)):
+            before = own + 1
+            x[i] = x[i - 1] + own[0]
+            rng.shuffle(x)
+            rng.shuffle(own)
+            total += x[i] * own[0] - y[0] + before[1] + (own + 1)[1]
+        return total
+
+    assert_native(check(f, (ramp(50), ramp(50))))
+    check(lambda rng, x: f(rng, x, x[::-1]), (ramp(50),))
+
+
 def test_a_few_distinct_positions_of_many():
     check(lambda rng, n, k: rng.choice(n, k, replace=False), *((n, k) for n in (200, 10_001) for k in (200, 201, 0)))
 

@@ -15,7 +15,7 @@ import sot
     [
         (lambda x: print(x[0]), "print", "append the values"),
         (lambda x: logging.getLogger("a").debug("%s", x[0]), "logging.", "append the values"),
-        (lambda x: x + random.gauss(0, 1), "gauss", "np.random.Generator"),
+        (lambda x: x + random.betavariate(1, 1), "betavariate", "np.random.Generator"),
         (lambda x: np.vectorize(abs)(x), "numpy.lib.vectorize does", "np.where"),
         (lambda x: zlib.crc32(x), "zlib.crc32", "only once"),
     ],

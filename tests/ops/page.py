@@ -98,7 +98,8 @@ From {least_size} elements, sot reaches the same result as these calls by a fast
 
 ## Left to CPython
 
-- Any function that is not listed here, such as file input and output, or one that takes a Python callback.
+- Any function that is not listed here, such as file input and output, apart from the
+  [helpers that take a callback or an iterator](python.md#what-is-captured).
 - Subclasses of `ndarray`, masked arrays, and arrays of strings or objects.
 - Changing an array's shape in place, by `resize` or by assignment to `.shape`.
 """

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+import random
 from collections import deque
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -24,6 +25,7 @@ _MAY_MISS = Effect.PYTHON | Effect.RAISES
 # These neither raise floating-point flags nor clear them, and keeping flags apart would cost more than they do.
 _QUIET = {
     *map(id, (chr, len, dict.__getitem__, list.pop, set.add, set.discard, str.count)),
+    *map(id, (random.Random.random, random.Random.getrandbits)),
     *map(id, (deque.append, deque.appendleft, deque.pop, deque.popleft)),
 }
 _PACKERS: dict[type, Callable[..., Any]] = {

@@ -11,6 +11,8 @@ import sys
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+import numpy as np
+
 from sot.frontend.intrinsics import DONE, MISSING, natively
 from sot.frontend.polyfills.registry import polyfill
 
@@ -166,10 +168,17 @@ def product(*iterables: Iterable[Any], repeat: int = 1) -> Iterator[Any]:
         return natively(itertools.product, *iterables, repeat=repeat)
     if repeat != 1 and iterables and all(type(iterable) is range for iterable in iterables):
         return itertools.product(*(iterables * repeat))
-    return _product(tuple([tuple(iterable) for iterable in iterables]) * repeat, ())
+    return _product(tuple([_pool(iterable) for iterable in iterables]) * repeat, ())
 
 
-def _product(pools: tuple[tuple[Any, ...], ...], prefix: tuple[Any, ...]) -> Iterator[Any]:
+def _pool(iterable: Iterable[Any]) -> Any:
+    """The items as they are now. A loop over a range or a vector need not be unrolled."""
+    if type(iterable) is np.ndarray and iterable.ndim == 1 and iterable.dtype.kind in "biufc":
+        return iterable.copy()
+    return iterable if type(iterable) is range else tuple(iterable)
+
+
+def _product(pools: tuple[Any, ...], prefix: tuple[Any, ...]) -> Iterator[Any]:
     if not pools:
         yield prefix
         return
@@ -181,8 +190,7 @@ def _product(pools: tuple[tuple[Any, ...], ...], prefix: tuple[Any, ...]) -> Ite
 def _choose(builtin: Any, iterable: Iterable[Any], size: Any) -> Iterator[Any]:
     if type(size) is not int or size < 0:
         return natively(builtin, iterable, size)
-    pool = iterable if type(iterable) is range else tuple(iterable)
-    return _selections(builtin, pool, size, ())
+    return _selections(builtin, _pool(iterable), size, ())
 
 
 def _selections(builtin: Any, pool: Any, size: int, chosen: tuple[int, ...]) -> Iterator[Any]:

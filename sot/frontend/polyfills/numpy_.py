@@ -11,7 +11,7 @@ import numpy as np
 from sot.frontend.intrinsics import is_simulated, natively
 from sot.frontend.polyfills.registry import polyfill
 
-_NUMBERS = (bool, int, float, complex, np.bool_, np.number)
+_NUMBERS: Any = (bool, int, float, complex, np.bool_, np.number)
 
 
 def usually(condition: bool) -> bool:
@@ -25,8 +25,13 @@ def is_in_c_order(array: np.ndarray) -> bool:
 
 
 def is_worth_inlining(function: Any) -> bool:
-    """Whether the evaluator can see into a function, and its Python floats may go unwatched. See `vectorized`."""
+    """Whether the evaluator may be able to see into a function."""
     return False
+
+
+def may_raise_on_flags() -> bool:
+    """Whether a floating-point condition may be an error here."""
+    return True
 
 
 def _is_numeric(array: Any) -> bool:
@@ -111,7 +116,7 @@ def piecewise(x: Any, condlist: Any, funclist: Any, *args: Any, **kw: Any) -> np
 def _is_plain_operand(x: Any) -> bool:
     """Arithmetic on what is not finite raises flags even in Python floats, and the ufunc would report them."""
     if isinstance(x, _NUMBERS):
-        return usually(abs(x) < math.inf) if isinstance(x, (float, complex, np.inexact)) else True
+        return isinstance(x, (int, np.integer, np.bool_)) or usually(bool(np.isfinite(x)))
     return _is_numeric(x) and is_in_c_order(x) and (x.dtype.kind in "biu" or usually(bool(np.isfinite(x).all())))
 
 
@@ -140,14 +145,15 @@ def _fits(number: Any, dtype: np.dtype) -> bool:
 def vectorized(self: Any, /, *args: Any) -> Any:
     """The function gets NumPy's scalars in a first call that finds the dtype, and then Python's."""
     is_usual = type(self) is np.vectorize and self.signature is None and not self.excluded and not self.cache
-    is_usual = is_usual and args and is_worth_inlining(self.pyfunc) and (self.otypes is None or len(self.otypes) == 1)
-    arrays = [np.asarray(x) for x in args] if is_usual and all([_is_plain_operand(x) for x in args]) else []
+    is_usual = is_usual and is_worth_inlining(self.pyfunc) and (self.otypes is None or len(self.otypes) == 1)
+    is_usual = is_usual and not may_raise_on_flags() and all([_is_plain_operand(x) for x in args])
+    arrays = [np.asarray(x) for x in args] if is_usual else []
     if not arrays or (shape := _common_shape(arrays)) is None:
         return natively(np.vectorize.__call__, self, *args)
     function, otypes = self.pyfunc, self.otypes
     if otypes is None:
         first = function(*[array[(0,) * array.ndim] for array in arrays])
-        if not isinstance(first, _NUMBERS):
+        if not (isinstance(first, _NUMBERS) and _is_numeric(np.asarray(first))):
             return natively(_finish_vectorized, function, None, args, (first,), ())
         otypes = (np.asarray(first).dtype,)
     dtype = np.dtype(otypes[0])

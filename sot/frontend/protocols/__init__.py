@@ -1,6 +1,6 @@
 """Models of CPython's object protocol and of its builtins. Importing this package registers them."""
 
-from sot.frontend.protocols import characters, open_tables  # isort: skip (Their models go before the others.)
+from sot.frontend.protocols import characters, numpy_helpers, open_tables  # isort: skip (Their models go first.)
 from sot.frontend.protocols import (
     attributes,
     classes,
@@ -12,6 +12,7 @@ from sot.frontend.protocols import (
     operators,
     patterns,
     queues,
+    randomness,
     ranges,
     sequences,
     shaping,
@@ -27,10 +28,12 @@ __all__ = [
     "iteration",
     "language",
     "numeric",
+    "numpy_helpers",
     "open_tables",
     "operators",
     "patterns",
     "queues",
+    "randomness",
     "ranges",
     "sequences",
     "shaping",

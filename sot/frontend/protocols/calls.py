@@ -41,6 +41,8 @@ from sot.graph.literals import literal
 
 MAX_FRAMES = 150
 _INLINED_STANDARD_MODULES = frozenset(["__main__", "abc", "contextlib", "dataclasses", "functools", "typing"])
+_INLINED_DRAWS = """uniform gauss normalvariate lognormvariate expovariate triangular paretovariate weibullvariate
+    randrange randint choice _randbelow_with_getrandbits"""
 _FOREIGN_PACKAGES = frozenset([
     "IPython", "PIL", "_pytest", "astropy", "cupy", "cv2", "dask", "h5py", "hypothesis", "jax", "joblib", "matplotlib",
     "networkx", "numba", "numpy", "pandas", "polars", "pytest", "requests", "rich", "scipy", "skimage", "sklearn",
@@ -120,6 +122,8 @@ def _is_foreign(t: Trace, code: types.CodeType, scope: dict[str, Any]) -> bool:
         return False
     if str(scope.get("__name__")).startswith("numpy.polynomial.") and code.co_qualname.endswith("val"):
         return False  # A series is summed by a plain loop, whose order of operations depends on NumPy's version.
+    if package == "random" and code.co_qualname.removeprefix("Random.") in _INLINED_DRAWS.split():
+        return False
     is_installed = str(scope.get("__file__", sys.base_prefix)).startswith(sys.base_prefix)
     is_foreign = package in _FOREIGN_PACKAGES or (package in sys.stdlib_module_names and is_installed)
     return is_foreign and any(not frame.is_library and frame.globals is not scope for frame in t.state.frames)

@@ -24,7 +24,9 @@ from sot.frontend.variables import (
     PartialVariable,
     Variable,
 )
-from sot.graph.ir import Constant, Effect, Undefined, Unsupported
+from sot.graph import control
+from sot.graph.control import For
+from sot.graph.ir import Constant, Effect, Undefined, Unsupported, Value
 from sot.graph.types import BOOL, Array, Object, Scalar
 from sot.ops import dispatch, inference
 from sot.ops.calls import Call
@@ -56,10 +58,14 @@ def _is_worth_inlining(t: Trace, function: Variable) -> Outcome:
     if isinstance(function, MethodVariable | PartialVariable):
         return _is_worth_inlining(t, function.fields[0])
     if isinstance(function, Const):
-        return Const(dispatch.is_known(function.value) and not t.strict)
-    return Const(
-        not t.strict and (isinstance(function, FunctionVariable) or bool(user_method(t, function, "__call__")))
-    )
+        return Const(dispatch.is_known(function.value))
+    return Const(isinstance(function, FunctionVariable) or bool(user_method(t, function, "__call__")))
+
+
+@models(numpy_.may_raise_on_flags)
+def _may_raise_on_flags(t: Trace) -> Outcome:
+    position = t.builder.position
+    return Const(t.strict or (position is not None and any(mode != "ignore" for _, mode in position.errstate)))
 
 
 # `array.flat`
@@ -91,7 +97,7 @@ def _read_flat(g: Stage, array: Any, index: Any) -> Any:
         if not all(g.proves(extent - 1) for extent in array.shape):
             raise Unsupported("it may be empty")
         g.refer((index < -array.size) | (index >= array.size), _index_flat, array, index)
-        rest, place = index % array.size, []
+        rest, place = index % array.size, list[Any]()
         for extent in array.shape[:0:-1]:
             rest, place = rest // extent, [rest % extent, *place]
         return array[(rest, *place)[: array.ndim]]
@@ -118,14 +124,14 @@ def _tolist(t: Trace, variable: Variable, /) -> Outcome:
     return heap.adopt_list(t, real, numeric.result_of(t, length), item)
 
 
-@models(np.array, np.asarray, family=True)
-def _array_of_list(t: Trace, function: Any, variable: Variable, /, dtype: Variable = NONE) -> Outcome:
+@models(np.array, np.asarray)
+def _array_of_list(t: Trace, variable: Variable, /, dtype: Variable = NONE) -> Variable | None:
     """For a list of numbers that the trace has made, and whose items give the dtype."""
     items = t.look(variable)
     contents = heap.open_contents(t, items) if items.source is None else None
     if not contents or not (sample := t.scalar(contents["item"])):
         return None
-    classes, length = classes_of(sample), t.number(contents["length"])
+    classes = classes_of(sample)
     if is_none(t, dtype):
         wanted = np.dtype(float) if set(classes) <= {float, np.float64} else None  # Also that of an empty list.
     else:
@@ -134,5 +140,24 @@ def _array_of_list(t: Trace, function: Any, variable: Variable, /, dtype: Variab
     if wanted is None or not inference.is_numeric(wanted) or not all(np.dtype(cls) == wanted for cls in classes):
         return None
     effects = Effect.PYTHON | (Effect.RAISES if int in classes else Effect.NONE)
-    call = Call(np.array, (), effects, Array.dense(wanted, [length.size]), fresh=True)
+    call = Call(
+        np.array, (), effects, Array.dense(wanted, [_counted(t, t.number(contents["length"])).size]), fresh=True
+    )
     return GraphVariable(t.builder.emit(call, heap.force(t, items), Constant(wanted)))
+
+
+def _counted(t: Trace, length: Value) -> Value:
+    """A length that grows by one in each iteration of a loop, in terms of that loop's trips."""
+    loop = length.node
+    if loop is None or not isinstance(loop.op, For) or control.stops_early(loop) or loop not in t.builder.block.nodes:
+        return length
+    slot = next(slot for slot in control.slots(loop) if slot.result is length)
+    if slot.next.size != slot.param.size + 1:
+        return length
+    return t.apply(operator.add, [slot.init, t.apply(max, [loop.operands[0], Constant(0)])])
+
+
+@models(np.sum, np.mean, np.prod, np.max, np.min, np.std, np.var, np.argmax, np.argmin, np.cumsum, family=True)
+def _of_list(t: Trace, function: Any, variable: Variable, /) -> Outcome:
+    array = _array_of_list(t, variable)
+    return t.call(function, array) if array else None

@@ -79,7 +79,7 @@ def grid_length(t: Trace, grid: GridVariable) -> Variable:
 
 
 def grid_item(t: Trace, grid: GridVariable, index: Variable) -> Variable:
-    extents, positions = [_length(t, numbers) for numbers in grid.fields], [index]
+    extents, positions = [_length(t, numbers) for numbers in grid.fields], [index][: len(grid.fields)]
     for extent in extents[:0:-1]:
         remainder = t.compute(operator.mod, positions[0], extent)
         positions[:1] = t.compute(operator.floordiv, positions[0], extent), remainder
