@@ -11,7 +11,6 @@ _HINTS = {
     ),
     r"\btqdm\b": "show progress outside the traced function, or only for an outer loop",
     r"^(random\.|Random\.)": "draw the numbers with a np.random.Generator",
-    r"\bvectorize$": "make it outside the traced function, or write it with array operations such as np.where",
     r"\bvectorize\b|\bfrompyfunc\b": "write it with array operations such as np.where, or as a plain loop",
     r"^scipy\.ndimage\.": "write a small filter with slices or np.roll, so that it fuses with the code around it",
     r"^pandas\.|\b(DataFrame|Series)\b": "take the columns out with .to_numpy() first, and pass the arrays",

@@ -46,12 +46,6 @@ def _usually(t: Trace, condition: Variable) -> Outcome:
     return Const(True)
 
 
-@models(numpy_.is_in_c_order)
-def _is_in_c_order(t: Trace, variable: Variable) -> Outcome:
-    array = t.array(variable)
-    return Const(array is not None and (array.array.ndim < 2 or array.array.is_c_contiguous))
-
-
 @models(numpy_.is_worth_inlining)
 def _is_worth_inlining(t: Trace, function: Variable) -> Outcome:
     function = t.look(function)
@@ -60,12 +54,6 @@ def _is_worth_inlining(t: Trace, function: Variable) -> Outcome:
     if isinstance(function, Const):
         return Const(dispatch.is_known(function.value))
     return Const(isinstance(function, FunctionVariable) or bool(user_method(t, function, "__call__")))
-
-
-@models(numpy_.may_raise_on_flags)
-def _may_raise_on_flags(t: Trace) -> Outcome:
-    position = t.builder.position
-    return Const(t.strict or (position is not None and any(mode != "ignore" for _, mode in position.errstate)))
 
 
 # `array.flat`
