@@ -14,12 +14,15 @@ import inspect
 import io
 import math
 import runpy
+import sysconfig
 import warnings
 
 import numpy as np
 
 import sot
 from tests.cases.comparison import Close, assert_same
+
+HAS_KERNELS = not sysconfig.get_config_var("Py_GIL_DISABLED")
 
 
 def ramp(*shape):
@@ -52,7 +55,7 @@ def differential(case=None, *, needs_kernel=False):
         if stats := [sot.stats(traced) for traced in wholes]:
             assert not any(s.breaks for s in stats), "not captured whole"
             assert any(s.compiles for s in stats), "nothing was compiled"
-            if needs_kernel and backend == "native":
+            if needs_kernel and backend == "native" and HAS_KERNELS:
                 assert any(s.kernels for s in stats), "no native kernel"
 
     test.case = case

@@ -5,7 +5,7 @@ import pytest
 
 import sot
 from tests.cases.comparison import assert_same
-from tests.cases.harness import attempt
+from tests.cases.harness import HAS_KERNELS, attempt
 
 DTYPES = {
     "packed": [("flag", "?"), ("x", "f8"), ("n", "i4"), ("xyz", "f4", 3), ("z", "c16")],
@@ -76,5 +76,5 @@ def test_fields_behave_as_in_numpy(function, dtype):
         got, want = attempt(traced, mine), attempt(function, theirs)
         assert mine.tobytes() == theirs.tobytes()
         assert_same(got, want)
-        if count == 203 and function in (read, write, one_by_one):
+        if HAS_KERNELS and count == 203 and function in (read, write, one_by_one):
             assert {kernel.side_exits for kernel in traced._sot_compiler.kernels} == {0}
