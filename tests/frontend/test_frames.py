@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import sot
-from tests.frontend.support import agree, define
+from tests.frontend.support import agree, define, observe
 
 A = np.arange(3.0)
 trace = functools.partial(sot.trace, backend="numpy")
@@ -212,3 +212,19 @@ def test_generator_and_async_functions_stay_what_they_are():
     assert inspect.iscoroutinefunction(trace(Source().read))
     assert next(trace(generator)(A)).tolist() == [0, 2, 4]
     assert asyncio.run(trace(coroutine)(A)) == [3.0]
+
+
+@pytest.mark.skipif(sys.version_info < (3, 15), reason="needs `lazy import`")
+@pytest.mark.parametrize("body", ["x * lazily.RATE", "x * RATE", "x * holder.RATE", "type(lazily).__name__", "absent"])
+def test_a_lazy_import_runs_when_its_name_is_read(body, tmp_path, monkeypatch):
+    (tmp_path / "lazily.py").write_text("print('imported'); RATE = 2")
+    (tmp_path / "holder.py").write_text("lazy from lazily import RATE")
+    monkeypatch.syspath_prepend(tmp_path)
+    head = "import holder\nlazy import lazily, absent\nlazy from lazily import RATE\n"
+    seen = []
+    for wrap in (lambda f: f, trace):
+        f = wrap(define(f"{head}def f(x):\n    print('called')\n    return {body}"))
+        seen.append([observe(f, (A,)) for _ in range(2)])
+        for name in ("lazily", "holder"):
+            sys.modules.pop(name, None)
+    assert seen[0] == seen[1]

@@ -23,6 +23,7 @@ from sot.frontend.heap.lists import (
 from sot.frontend.heap.open_tables import LISTS, admit, is_open, new_open, open_table
 from sot.frontend.heap.placeholders import are_alike, is_empty, item_type, leaves, read_item, take_item
 from sot.frontend.heap.tables import (
+    binding,
     class_table,
     delete,
     entries,
@@ -43,6 +44,7 @@ __all__ = [
     "adopt_list",
     "append",
     "are_alike",
+    "binding",
     "change_open_list",
     "changing",
     "class_table",

@@ -11,7 +11,7 @@ from typing import Any
 from sot.frontend.guards import Test
 from sot.frontend.heap.escape import changing, emit, publish
 from sot.frontend.loader import LONGEST_TRACKED, constant, is_deeply_constant
-from sot.frontend.signals import Reveal, unsupported
+from sot.frontend.signals import Break, Reason, Reveal, unsupported
 from sot.frontend.sources import Attribute, Fixed, Source, computed, item
 from sot.frontend.trace import Trace
 from sot.frontend.variables import (
@@ -35,6 +35,7 @@ from sot.graph.ir import Constant
 
 _FEW_KEYS = 32  # More than this, once they change, are taken to be data.
 _MOST_KEYS = 16 * LONGEST_TRACKED
+_LAZY_IMPORT = getattr(types, "LazyImportType", None)
 
 
 def new_dict(t: Trace, contents: dict[Any, Variable]) -> DictVariable:
@@ -62,6 +63,14 @@ def new_object(t: Trace, cls: type, /, **slots: Variable) -> ObjectVariable:
 
 def namespace(t: Trace, scope: dict[str, Any]) -> DictVariable:
     return t.expect(Lazy(Fixed(scope)), DictVariable)
+
+
+def binding(t: Trace, scope: dict[str, Any], name: str) -> Variable | None:
+    """A global of a module. Reading a name that `lazy import` has bound runs the import."""
+    found = lookup(t, namespace(t, scope), name)
+    if found and type(scope.get(name)) is _LAZY_IMPORT and t.look(found).cls is _LAZY_IMPORT:
+        raise Break(Reason.OPAQUE_CALL, f"the import of {name}")
+    return found
 
 
 def class_table(t: Trace, cls: type) -> ClassTable:

@@ -168,7 +168,7 @@ def _find_in_module(t: Trace, module: types.ModuleType, name: str) -> Variable:
         getattr(module, name, None)  # They import submodules on first use.
     if t.state.frames[-1].is_library and name in vars(module):  # What a polyfill uses needs no guard.
         return constant(vars(module)[name])
-    found = heap.lookup(t, heap.namespace(t, vars(module)), name)
+    found = heap.binding(t, vars(module), name)
     if found is None and ("__getattr__" in vars(module) or hasattr(types.ModuleType, name)):
         raise unsupported(f"the attribute {name} of a module")
     return found or ABSENT

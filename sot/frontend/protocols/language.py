@@ -68,7 +68,7 @@ def _load_global(t: Trace, scope_variable: Variable, name_variable: Variable) ->
     fallback = vars(fallback) if isinstance(fallback, types.ModuleType) else fallback
     if is_library(scope):
         return constant(scope[name] if name in scope else fallback[name])
-    found = heap.lookup(t, heap.namespace(t, scope), name) or heap.lookup(t, heap.namespace(t, fallback), name)
+    found = heap.binding(t, scope, name) or heap.binding(t, fallback, name)
     if found is None:
         raise _undefined(t, name)
     return found
