@@ -121,6 +121,27 @@ def test_a_kernel_is_entered_again_from_its_own_warning():
     assert np.isinf(outer).all()
 
 
+def read_while_another_thread_appends():
+    @native
+    def poll(pairs, laps):
+        total = 0
+        for at in range(laps):
+            a, b = pairs[-1]
+            total = (total + a * b + at * 3 + (at >> 2)) % 1001
+        return total
+
+    for stranger, error in [(None, TypeError), ((), (IndexError, ValueError))]:
+        pairs = [(1, 2)] * 300
+        poll(pairs, 1000)
+        threading.Timer(0.1, pairs.append, [stranger]).start()
+        with pytest.raises(error):
+            poll(pairs, 2**31 - 1)
+
+
+def test_a_kernel_does_not_take_another_threads_item_for_a_tuple():
+    run_apart(read_while_another_thread_appends)
+
+
 def test_workers_allocate_while_tracemalloc_runs():
     def f(a):
         return (a - (a * 2).max(1, keepdims=True)).cumsum(1).min(1)

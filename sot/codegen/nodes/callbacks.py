@@ -89,8 +89,7 @@ def _position(b: Context, storage: Storage, node: Node) -> Reg:
     container, index = (fetch(b, storage, x) for x in node.operands)
     length = abi.field(b, container, abi.LENGTH, I64)
     position = b.select(index.only < 0, index.only + length, index.only)
-    if node.effects & Effect.RAISES:
-        b.fail_if(b.compare("uge", position, length))
+    b.fail_if(b.compare("uge", position, length))
     return position
 
 
@@ -100,9 +99,12 @@ def _keep(b: Context, storage: Storage, node: Node, result: Reg, in_use: Sequenc
     slot = storage.free_slot(in_use if b.loop_depth and not isinstance(type_, Scalar) else [])
     abi.call(b, "Py_DecRef", "void", b.load(slot, PTR))
     b.store(result, slot)
-    return define(
-        b, node.result, boxing.unbox_scalar(b, result, type_.classes) if isinstance(type_, Scalar) else result
-    )
+    if isinstance(type_, Scalar):
+        return define(b, node.result, boxing.unbox_scalar(b, result, type_.classes))
+    if isinstance(type_, Object) and issubclass(type_.cls or object, tuple | str):
+        # Their memory is read directly, and another thread may have put anything in the container.
+        b.fail_if(abi.field(b, result, abi.TYPE).ne(b.object(type_.cls)))
+    return define(b, node.result, result)
 
 
 def _vector_call(b: Context, storage: Storage, node: Node) -> Reg:
