@@ -24,6 +24,7 @@ from sot.frontend.variables import (
     Record,
     SetVariable,
     Table,
+    TupleVariable,
     Variable,
 )
 from sot.graph.ir import Constant, Value, identity
@@ -95,8 +96,9 @@ class _Merger:
         self.t, self.a, self.b, self.leaf = t, a, b, leaf
         self.keep_dead, self.skip_shared = keep_dead, skip_shared
         self.merged = State([])
-        self.partners: dict[Mutable, Mutable] = {}
-        self.taken: set[Mutable] = set()
+        self.partners: dict[Variable, Variable] = {}
+        self.taken: set[Variable] = set()
+        self.tuples: dict[Record, Record] = {}
         self.lists: dict[Location, ListVariable] = {}
         self.dead: list[tuple[Location, Frame, int, Variable, Variable]] = []
 
@@ -164,6 +166,8 @@ class _Merger:
         if isinstance(a, Record) and isinstance(b, Record):
             if a.source is not None and a.source == b.source:
                 return a
+            if self.t.lessons.tells_tuples_apart and isinstance(a, TupleVariable):
+                return self._tuple(location, a, b)
             fields = self.each(location, a.fields, b.fields)
             if a.source is not None or fields != list(a.fields):
                 return type(a)(fields, a.cls)
@@ -185,26 +189,46 @@ class _Merger:
             if a.value is b.value or (is_text and a.value == b.value):
                 return a
             raise Mismatch
+        merged = self._joined(location, x, y)
+        return a if merged is x else self.t.wrap(merged)
+
+    def _joined(self, location: Location, x: Value, y: Value) -> Value:
         if not joinable(x.type, y.type):
             raise Mismatch
-        merged = self.leaf(location, x, x if identity(x) == identity(y) else y)
-        return a if merged is x else self.t.wrap(merged)
+        return self.leaf(location, x, x if identity(x) == identity(y) else y)
+
+    def _tuple(self, location: Location, a: Record, b: Record) -> Record:
+        """Keeps its identity, where other records keep only their fields."""
+        x, y = (heap.force(self.t, v) if v.source else state.handles.get(v) for v, state in ((a, self.a), (b, self.b)))
+        if (x is None) != (y is None):
+            raise Mismatch
+        if x is None and not self._is_new_pair(a, b):
+            return self.tuples[a]
+        merged = self.tuples[a] = TupleVariable(self.each(location, a.fields, b.fields), a.cls)
+        if x and y:
+            self.merged.handles[merged] = self._joined((*location, "handle"), x, y)
+        return merged
+
+    def _is_new_pair(self, a: Variable, b: Variable) -> bool:
+        """A virtual object must meet the same partner wherever it turns up."""
+        if a in self.partners or b in self.taken:
+            if self.partners.get(a) is not b:
+                raise Mismatch
+            return False
+        self.partners[a] = b
+        self.taken.add(b)
+        return True
 
     def _object(self, location: Location, a: Mutable, b: Mutable) -> Mutable:
         if a.source is not None or b.source is not None:
             if a is not b:
                 raise Mismatch
-        elif a in self.partners or b in self.taken:
-            if self.partners.get(a) is not b:
-                raise Mismatch
-        else:
-            self.partners[a] = b
-            self.taken.add(b)
+        elif self._is_new_pair(a, b):
             self.merged.heap[a] = self.contents(location, a, b)
             if (a in self.a.handles) != (b in self.b.handles):
                 raise Mismatch
             if a in self.a.handles:
-                self.merged.handles[a] = self.leaf((*location, "handle"), self.a.handles[a], self.b.handles[b])
+                self.merged.handles[a] = self._joined((*location, "handle"), self.a.handles[a], self.b.handles[b])
         return a
 
     def contents(self, location: Location, a: Mutable, b: Mutable) -> Any:

@@ -67,6 +67,7 @@ class Lessons:
     abandon: Abandon | None = None  # Hand the innermost frame to CPython at once.
     detours: set[Site] = dataclasses.field(default_factory=set)  # Hand these loops to CPython.
     tail: int = 0  # How many of its last items an open list keeps track of.
+    tells_tuples_apart: bool = False  # The code uses `is` on them, so an equal copy will not do.
     steps: int = 0  # How many they took.
 
     def give_up(self) -> None:

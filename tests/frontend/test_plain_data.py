@@ -253,3 +253,58 @@ def test_a_grid_goes_on_after_a_break(grid, backend):
         return a
 
     check(f, backend, (np.ones((40, 3)),), (np.ones((2, 2)),), whole=False)
+
+
+def all_but_the_heaviest(edges):
+    best = edges[0]
+    for edge in edges:
+        if edge[2] > best[2]:
+            best = edge
+    return sum(edge[2] for edge in edges if edge is not best), max(edges, key=lambda edge: edge[2]) is best
+
+
+def records_kept(edges):
+    first = best = edges[0][2], 0
+    kept = 0
+    for at, (_, _, weight) in enumerate(edges):
+        new = (weight, at) if weight > best[0] else best
+        kept += (new is best) + 1000 * (new is first)
+        best = new
+    return kept
+
+
+def picked(edges):
+    a, b, found = (1, edges[1][2]), (2, edges[2][2]), []
+    for _, _, weight in edges:
+        pair = same = a if weight > 0.5 else (3, weight)
+        if weight > 0.3:
+            found.append(pair)
+        if weight > 0.99:
+            break
+    return pair is a, pair is b, pair is same, pair is found[-1]
+
+
+@pytest.mark.parametrize("function", [all_but_the_heaviest, records_kept, picked])
+def test_a_tuple_keeps_its_identity_through_branches_and_loops(function, backend):
+    check(function, backend, (EDGES,), (EDGES[::-1],), (EDGES[:5],), whole=False)
+
+
+def test_a_nan_that_is_passed_in_is_found_by_its_identity(backend):
+    def f(values, wanted):
+        return np.nan in values, values.count(np.nan), wanted in values, (wanted, 1) == (values[1], 1)
+
+    lists = [[1.0, 2.0], [1.0, np.nan], [1.0, float("nan")], [1.0, np.nan] * 200]
+    check(f, backend, *[(values, wanted) for values in lists for wanted in (1.0, np.nan)], whole=False)
+
+
+def test_a_heap_may_be_replaced_by_a_list_made_another_way(backend):
+    def f(x):
+        window, heap = collections.deque([1.0], 5), [3.0]
+        for value in x:
+            heapq.heappush(heap, float(value))
+            window.append(float(value))
+            if value > 0.9:
+                heap = list(window) if value > 0.95 else heap[:3]
+        return heap
+
+    check(f, backend, (X,))

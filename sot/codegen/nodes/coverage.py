@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import operator
+
 import numpy as np
 
 from sot.codegen.arithmetic import formulas, scalars
@@ -77,6 +79,8 @@ def _support_for_call(node: Node) -> Support:
         return Support.NONE
     if any(map(accesses.is_read_only, arrays)) or _errstate_modes(node):
         return Support.NONE
+    if getattr(node.op, "function", None) is operator.is_ and isinstance(node.operands[0].type, Scalar):
+        return Support.NONE  # A kernel would make a new object of the number.
     return Support.LOOKUP if callbacks.is_direct(node) else Support.CALLBACK
 
 

@@ -196,7 +196,7 @@ def _build_function(t: Trace, function: FunctionVariable) -> None:
 
 def _allocate(t: Trace, variable: Mutable) -> None:
     if not isinstance(variable, ObjectVariable):
-        t.state.handles[variable] = emit(t, variable.cls)
+        t.state.handles[variable] = emit(t, variable.cls, returns=Object(variable.cls))
         return
     real = t.state.handles[variable] = emit(t, builtin_base(variable.cls).__new__, variable.cls)
     if attributes := t.state.heap[variable].get("__dict__"):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 from typing import Any
 
@@ -13,11 +14,11 @@ from sot.frontend.intrinsics import Sentinel
 from sot.frontend.polyfills import containers
 from sot.frontend.protocols.classes import has_class
 from sot.frontend.protocols.registry import Outcome, find_in_class, models
-from sot.frontend.signals import unsupported
-from sot.frontend.sources import Fixed, Source
+from sot.frontend.signals import Restart, unsupported
+from sot.frontend.sources import Fixed, Source, computed
 from sot.frontend.trace import Trace
 from sot.frontend.variables import Const, GraphVariable, TupleVariable, Variable
-from sot.graph.ir import Effect, Value
+from sot.graph.ir import Constant, Effect, Value
 from sot.graph.types import BOOL, PYTHON_NUMBERS, Array, NoneType, Object, Scalar
 from sot.ops.scalars import Same
 
@@ -37,6 +38,14 @@ def _source(variable: Variable) -> Source | None:
 @models(operator.is_)
 def same(t: Trace, a: Variable, b: Variable, /) -> Variable:
     a, b = t.look(a), t.look(b)
+    are_tuples = all(issubclass(x.cls or object, tuple) for x in (a, b))
+    if are_tuples and None in (a.source, b.source) and not t.lessons.tells_tuples_apart:
+        t.lessons.tells_tuples_apart = True
+        raise Restart
+    return _same(t, a, b)
+
+
+def _same(t: Trace, a: Variable, b: Variable) -> Variable:
     if isinstance(a, GraphVariable):
         return _same_value(t, a, b)
     if isinstance(b, GraphVariable):
@@ -62,9 +71,24 @@ def _is_not(t: Trace, a: Variable, b: Variable, /) -> Outcome:
 @models(containers.is_same_object)
 def _is_same_object(t: Trace, a: Variable, b: Variable) -> Outcome:
     """Identity as a shortcut for equality, which it can only change for NaN."""
-    if t.scalar(a) and t.scalar(b):
-        return Const(t.scalar(a) is t.scalar(b))
-    return Const(False) if t.look(a).cls in (str, bytes) else same(t, a, b)
+    a, b = t.look(a), t.look(b)
+    if (x := t.scalar(a)) and (y := t.scalar(b)) and not _may_be_one_nan(t, x, y):
+        return Const(x is y)
+    return Const(False) if a.cls in (str, bytes) else _same(t, a, b)
+
+
+def _may_be_one_nan(t: Trace, x: Value, y: Value) -> bool:
+    """Only a constant or an input is taken to have an identity."""
+    if x is y or not all(float in value.classes for value in (x, y)):
+        return False
+    if constants := [value.value for value in (x, y) if isinstance(value, Constant)]:
+        return all(map(math.isnan, constants))
+    source = next((t.loader.known[value] for value in (y, x) if value in t.graph.params), None)
+    if source is None:
+        return False
+    is_nan = computed(math.isnan, source)
+    t.loader.guard(Test.IS, is_nan, t.examples[is_nan])
+    return t.examples[is_nan]
 
 
 def _same_value(t: Trace, a: GraphVariable, b: Variable) -> Variable:

@@ -39,7 +39,7 @@ from sot.frontend.variables import (
 )
 from sot.graph import sizes
 from sot.graph.ir import Constant, Effect
-from sot.graph.types import Scalar
+from sot.graph.types import Object, Scalar
 from sot.ops.scalars import classes_of
 from sot.ops.spelling import COMPARISONS
 
@@ -47,6 +47,7 @@ _EMPTY, _LAST = TupleVariable(()), Const(-1)
 _MOST_REPEATED = 1024
 _MOST_TRACKED_WHEN_REPEATED = 32
 _TABLE_CLASSES = (int, float, bool, np.float64, np.int64)  # These survive a trip through an array.
+_LIST = Object(list)
 _READS_A_LIST = Effect.PYTHON | Effect.RAISES
 
 
@@ -125,7 +126,7 @@ def _concatenate(t: Trace, a: Variable, b: Variable, /) -> Outcome:
         return _same_kind(t, a, _all_items(t, a) + _all_items(t, b))
     item = heap.item_type(t, [*_samples(t, a), *_samples(t, b)])
     length = t.compute(operator.add, length_of(t, a), length_of(t, b))
-    return heap.adopt_list(t, heap.emit(t, operator.add, a, b), length, item)
+    return heap.adopt_list(t, heap.emit(t, operator.add, a, b, returns=_LIST), length, item)
 
 
 @models(operator.mul)
@@ -139,7 +140,7 @@ def _repeat(t: Trace, a: Variable, b: Variable, /) -> Outcome:
     if is_short or _kind(t, items) is tuple or (item := heap.item_type(t, found)) is ABSENT:
         fixed = t.constant(count)
         return _same_kind(t, items, found * fixed) if abs(fixed) * max(len(found), 1) <= _MOST_REPEATED else None
-    real = heap.emit(t, operator.mul, heap.new_list(t, found), times)
+    real = heap.emit(t, operator.mul, heap.new_list(t, found), times, returns=_LIST)
     return heap.adopt_list(t, real, t.compute(operator.mul, t.compute(max, count, 0), len(found)), item)
 
 
@@ -203,7 +204,7 @@ def open_item(t: Trace, items: Variable, contents: OpenList, index: Variable) ->
 
 
 def _open_slice(t: Trace, items: Variable, contents: OpenList, key: Variable) -> Variable:
-    real = heap.emit(t, operator.getitem, items, key, effects=_READS_A_LIST)
+    real = heap.emit(t, operator.getitem, items, key, returns=_LIST, effects=_READS_A_LIST)
     return heap.adopt_list(t, real, heap.length_now(t, real), contents["item"])
 
 
@@ -272,7 +273,9 @@ def _arranged(t: Trace, items: Variable, keys: Variable, reverse: Variable) -> O
     if found is not None and all(is_value(t, key) for key in found):
         return _arranged_now(t, items, found, reverse)
     if t.look(items) is t.look(keys) and length and (item := _numbers_in(t, items)):
-        real = heap.emit(t, containers.arranged, items, items, bool(t.constant(reverse)), effects=_READS_A_LIST)
+        real = heap.emit(
+            t, containers.arranged, items, items, bool(t.constant(reverse)), returns=_LIST, effects=_READS_A_LIST
+        )
         return heap.adopt_list(t, real, length, item)
     if found is not None and all(is_value(t, key, known=True) for key in found):
         return _arranged_now(t, items, found, reverse)
