@@ -243,3 +243,14 @@ def test_math_in_lanes_raises_or_keeps_quiet_at_its_edges(name):
     for x, a in itertools.product(EDGES, [ones_but(), ones_but(at1=1e200), ones_but(at67=1e200)]):
         arguments = a, ones_but(at66=x) * (0.5 if name == "atanh" else 1), np.zeros(100)
         assert_same(observe(traced, arguments), observe(f, arguments), f"{x}")
+
+
+def test_a_python_float_that_is_a_signalling_nan_does_not_warn():
+    def scale(start, terms, x):
+        for i in range(len(x)):
+            start = start * 0.5 + terms[i]
+            x[i] *= 2
+        return start
+
+    missing, x = np.array(0x7FF00000000007A2).view(float).item(), np.ones(300)  # R's NA.
+    check(scale, (missing, [1.0] * 300, x, set()), (1.0, [1.0] * 299 + [missing], x, set()))

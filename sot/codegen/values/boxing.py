@@ -46,10 +46,18 @@ def unbox_scalar(b: Context, item: Reg, classes: tuple[type, ...]) -> Number:
             payload = item.eq(b.object(True))
         elif cls not in VALUELESS:
             payload = memory.load_packed(b, np.dtype(cls), b.offset(item, abi.HEADER), 1)
+            if cls is float and b.checks_python_flags:
+                b.fail_if(_is_signalling(b, payload))
         variable.set(Number.of(b, cls, payload))
 
     _by_class(b, classes, lambda cls: actual.eq(b.object(cls)), read)
     return variable.get()
+
+
+def _is_signalling(b: Context, x: Reg) -> Reg:
+    """Any operation on such a NaN raises a flag, which Python's floats would not report."""
+    least, quiet_bit = (0x7FF << 52) + 1, 1 << 51
+    return b.compare("ult", (b.convert("bitcast", x, I64) & 2**63 - 1) - least, quiet_bit - 1)
 
 
 def unbox_all(b: Context, storage: Storage, values: Sequence[Value], items: Sequence[Reg], written: set[Value]) -> None:
