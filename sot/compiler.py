@@ -214,6 +214,7 @@ class Compiler:
             found.graph,
             traced,
             inputs,
+            found.sources,
             boxed,
             found.guards,
             found.reveals,

@@ -30,10 +30,11 @@ class Segment:
     graph: Block
     traced: Block  # As it was before the passes.
     inputs: list[Source]  # For each parameter of `traced`.
+    used: list[Source]  # For each parameter of `graph`: the passes drop some.
     boxed: list[Source]  # Those that `program` takes in a list.
     guards: list[Guard]
     reveals: list[Any]
-    program: Callable[..., Any]  # Takes the inputs, if the guards hold.
+    program: Callable[..., Any]  # Takes the inputs that are used, if the guards hold.
     is_native: bool
     is_strict: bool
     cause: str  # The guard that made this compile necessary.

@@ -29,7 +29,7 @@ def shortcut_for(entry: Point, values: tuple[Any, ...]) -> Callable[..., Any]:
     for segment in reversed(entry.segments):
         if segment.is_strict == strict and all(each.holds(examples) for each in (*surroundings, *segment.guards)):
             return compile_guards(
-                [*surroundings, *_quickened(segment)], len(values), segment.inputs, segment.program, segment.boxed
+                [*surroundings, *_quickened(segment)], len(values), segment.used, segment.program, segment.boxed
             )
     return no_shortcut
 

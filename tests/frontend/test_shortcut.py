@@ -126,3 +126,11 @@ def test_a_function_that_runs_in_cpython_has_none(monkeypatch):
     with pytest.warns(sot.CompileWarning):
         assert [traced(-n) for n in range(9)] == list(range(9))
     assert traced._sot_compiler.shortcut is no_shortcut
+
+
+def test_an_input_that_the_passes_drop_is_not_passed(hot):
+    def f(unused, a):
+        _ = unused[::2]
+        return a + 1
+
+    assert hot(f, np.ones(4), np.zeros(1))(np.ones(4), np.ones(1)) == 2
