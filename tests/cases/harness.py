@@ -67,6 +67,8 @@ def _observe(case, jit, whole):
     tools = {"jit": jit, "whole": whole, "attempt": attempt, "close": Close}
     with warnings.catch_warnings(record=True) as caught, contextlib.redirect_stdout(io.StringIO()) as printed:
         warnings.simplefilter("always")
+        if not HAS_KERNELS:  # It is said once, to whichever case comes first.
+            warnings.filterwarnings("ignore", "sot runs on NumPy alone")
         result = fresh(**{name: tools[name] for name in inspect.signature(fresh).parameters})
     assert result is not None, "the case returned nothing to compare"
     expected_places = (inspect.getfile(case), np.__path__[0])
