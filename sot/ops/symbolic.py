@@ -65,6 +65,11 @@ class Stage:
     rehearses: bool = False  # Whether to make a call at full size, if only that gives its result's shape.
     in_rule: bool = False
 
+    @property
+    def may_repeat(self) -> bool:
+        """Whether nodes go into a region, and so perhaps into a loop."""
+        return self.builder.block is not self.builder.root
+
     def call(self, function: Any, /, *args: Any, **kwargs: Any) -> Any:
         """`function(*args, **kwargs)`, by its rule if that applies, else as a NumPy call in the graph.
 
@@ -157,6 +162,10 @@ class Stage:
         """Bet that an int is not negative, unless that is proved."""
         if not self.proves(size):
             self.expect(sizes.example_of(self.size(size)) is None and size >= 0)
+
+    def ensure_equal(self, a: Any, b: Any) -> None:
+        self.ensure(a - b)
+        self.ensure(b - a)
 
     def emit(self, op: Op, *operands: Any) -> Any:
         return self.wrap(self.builder.emit(op, *map(self.value, operands)))

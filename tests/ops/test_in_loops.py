@@ -43,6 +43,10 @@ EXPRESSIONS = """
     np.linalg.pinv(m)[0, 0] + np.linalg.matrix_power(m, 5)[0, 0] + np.linalg.norm(m, 2)
     np.polyfit(grid, r, 2)[0] + np.linalg.lstsq(m[:, :2], r[:6])[1][0]
     np.interp([0.1, 0.9], np.cumsum(np.tile(r, 99)), np.tile(r, 99))[0]
+    r.take(k + 35, mode="wrap") + np.choose(r > 0.5, [r, grid])[3] + r.mean(where=r > 0.3)
+    np.polyfit(grid[: k + 3], r[: k + 3], 1)[0] + np.corrcoef(grid[: k + 3], r[: k + 3])[0, 1]
+    np.average(grid[: k + 1], weights=r[: k + 1]) + np.gradient(r[: k + 2], grid[: k + 2])[0]
+    np.histogram(r[r > 0.3], 4)[0][0] + np.linalg.norm(r[r > 0.3], np.inf) + np.trapezoid(r[:k], grid[:k])
     r.sum() * (math.gamma(t) + math.comb(k, 2) + math.factorial(k) + math.log(t, 2))
     r.sum() * abs(cmath.exp(1j * t) / cmath.sqrt(complex(t, 1)))
 """
@@ -171,3 +175,10 @@ def test_a_python_complex_divides_as_in_python(function):
     np.testing.assert_allclose(got, want, rtol=1e-15)
     assert (np.signbit(got) == np.signbit(want)).all()
     assert_same_outcome(loop, "native", (zs[:9], ws[:9] * 0), (zs[-9:] * 1e300, ws[-9:] * 1e-300))
+
+
+def test_a_matrix_in_packed_records_is_read_in_full():
+    table = np.zeros((6, 6), [("flag", "i1"), ("value", "f8")])
+    table["value"] = SQUARES[0]
+    traced = sot.trace(lambda m: np.linalg.inv(m) * 2 + m)
+    np.testing.assert_allclose(traced(table["value"]), np.linalg.inv(SQUARES[0]) * 2 + SQUARES[0])

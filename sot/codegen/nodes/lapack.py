@@ -33,6 +33,9 @@ def write(b: Context, node: Node, op: Lapack, blocks: Sequence[Block], kept_flag
     outer, inner = [own[0] if is_stack else 0 for own in steps], [step for own in steps for step in own[is_stack:]]
     extents = [matrices.shape[0] if is_stack else 1, *node.detail]
     vectors = [[block.data for block in blocks], list(map(b.size, extents)), list(map(b.size, outer + inner))]
+    for block in (block for block in blocks if block.counts_bytes):  # The wrappers count strides in elements.
+        for stride in block.strides:
+            b.fail_if((b.size(stride) & block.dtype.itemsize - 1).ne(0))
     flags.secure(b, kept_flags)
     inner_loops.invoke(b, f"{op.routine}.{matrices.dtype.char}", loop, *(boxing.vector(b, x) for x in vectors))
     b.fail_if((abi.call(b, "PyUFunc_getfperr", I32) & ~abi.UNDERFLOW).ne(0))

@@ -139,7 +139,7 @@ def is_small(g: Stage, size: Any, limit: int = LEAST_SIZE) -> bool:
     dim = g.size(size)
     if g.proves(limit - 1 - dim):
         return True
-    return g.builder.block is not g.builder.root and sizes.example_of(dim) is None and sizes.estimate_of(dim) < limit
+    return g.may_repeat and sizes.example_of(dim) is None and sizes.estimate_of(dim) < limit
 
 
 def along(axis: int, entry: Any) -> tuple[Any, ...]:

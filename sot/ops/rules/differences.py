@@ -99,7 +99,8 @@ class _Slope:
     edge_order: int
 
     def at(self, g: Stage, places: Any) -> None:
-        need(places.ndim == 1 and places.dtype.kind in "if" and g.equal(places.size, self.f.shape[self.axis]))
+        need(places.ndim == 1 and places.dtype.kind in "if")
+        g.ensure_equal(places.size, self.f.shape[self.axis])
         if places.dtype.kind == "i":  # Newer NumPy subtracts before it rounds.
             places = places.astype(float)
             g.expect(g.call(bool, (np.abs(places) < 2.0**52).all()))

@@ -1,4 +1,4 @@
-"""Copies of an array with elements added or taken out."""
+"""Copies of an array with elements added, taken out or picked."""
 
 from __future__ import annotations
 
@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 
 from sot.ops.elementwise import Fill
-from sot.ops.rules.arguments import along, array, axis_of, integer, need, numbers
+from sot.ops.rules.arguments import along, array, axis_of, integer, is_sequence, need, numbers, same_shape
 from sot.ops.rules.conversions import plain_order
 from sot.ops.rules.views import as_vector
 from sot.ops.scalars import Within
-from sot.ops.symbolic import Stage, is_scalar, rule
+from sot.ops.symbolic import Stage, is_array, is_scalar, rule
+
+_FEW = 8
 
 
 def _with_axis(g: Stage, arr: Any, axis: Any) -> tuple[Any, int]:
@@ -74,6 +76,17 @@ def compress(g: Stage, condition: Any, a: Any, axis: Any = None) -> Any:
     (a, axis), mask = _with_axis(g, a, axis), numbers(g, condition)
     need(axis == 0 and mask.ndim == 1 and g.equal(mask.size, a.shape[0]) and (a.ndim == 1 or a.type.is_c_contiguous))
     return a[mask.astype(bool, copy=False)]
+
+
+@rule(np.choose, np.ndarray.choose)
+def choose(g: Stage, a: Any, choices: Any) -> Any:
+    need(is_array(a) and a.ndim == 1 and a.dtype.kind in "bi" and is_sequence(choices) and 0 < len(choices) <= _FEW)
+    need(all(is_array(x) and x.dtype == choices[0].dtype and same_shape(g, x, a) for x in choices))
+    g.refer(((a < 0) | (a >= len(choices))).any(), np.choose, (1,), (0,))
+    result = choices[0]
+    for at, choice in enumerate(choices):
+        result = np.where(a == at, choice, result)
+    return result
 
 
 @rule(np.extract)

@@ -93,7 +93,9 @@ def polyfit(g: Stage, x: Any, y: Any, deg: Any, *, w: Any = None) -> Any:
     x, y, order = numbers(g, x), numbers(g, y), known_integer(g, deg) + 1
     given = [x, y, *([] if w is None else [w := numbers(g, w)])]
     need(all(v.ndim == 1 or (v is y and v.ndim == 2) for v in given) and order > 0)
-    need(all((v.dtype == float or v.dtype.kind in "iu") and g.equal(v.shape[0], x.size) for v in given))
+    need(all((v.dtype == float or v.dtype.kind in "iu") for v in given))
+    for v in given:
+        g.ensure_equal(v.shape[0], x.size)
     g.refer(x.size == 0, np.polyfit, (), (), 0)
     powers, values = np.vander(x + 0.0, order), y + 0.0
     if w is not None:

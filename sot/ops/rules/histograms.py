@@ -37,7 +37,7 @@ def bin_edges(g: Stage, a: Any, bins: Any = 10, range: Any = None) -> Any:
     _need_exact(g, range)
     need(a.ndim and (a.dtype == float or a.dtype.kind in "iu") and g.proves(bins - 1))
     if range is None:
-        need(g.proves(a.size - 1))
+        g.ensure(a.size - 1)
     else:
         need(len(range) == 2 and all(class_of(g, end) in (int, float, np.float64) for end in range))
     low, high = (g.call(float, end) for end in range or (a.min(), a.max()))

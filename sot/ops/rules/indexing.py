@@ -252,11 +252,15 @@ def copyto(g: Stage, dst: Any, src: Any, *, where: Any = True) -> None:
 
 
 @rule(np.take, np.ndarray.take)
-def take(g: Stage, a: Any, indices: Any, axis: Any = None) -> Any:
+def take(g: Stage, a: Any, indices: Any, axis: Any = None, *, mode: Any = "raise") -> Any:
     a, axis = (as_vector(array(g, a)), 0) if axis is None else (array(g, a), axis)
     indices, axis = array(g, indices), axis_of(g, axis, a.ndim)
     need(indices.dtype.kind in "iu" and np.can_cast(indices.dtype, np.intp))
     need(all(g.proves(extent - 1) for extent in a.shape))  # From an empty array, `take` has rules of its own.
+    need(mode in ("raise", "wrap", "clip"))
+    if mode != "raise":
+        indices, n = indices.astype(np.intp, copy=False), a.shape[axis]
+        indices = array(g, indices % n if mode == "wrap" else np.clip(indices, 0, n - 1))
     picked = a[along(axis, indices)]
     return picked if not axis and picked.type.is_c_contiguous else picked.copy()
 

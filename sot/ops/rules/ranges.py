@@ -101,7 +101,7 @@ def linspace(
 
 @rule(np.logspace)
 def logspace(g: Stage, start: Any, stop: Any, num: Any = 50, endpoint: Any = True, base: Any = 10.0) -> Any:
-    need(class_of(g, base) in _DOUBLES)
+    need(class_of(g, base) in _DOUBLES and g.may_repeat)  # Made once, it may as well have NumPy's last digits.
     return np.power(base, linspace(g, start, stop, num, endpoint))
 
 

@@ -50,8 +50,17 @@ def _mean(g: Stage, a: Any, axis: Any, dtype: Any, keepdims: Any) -> Any:
 
 
 @rule(np.mean, np.ndarray.mean)
-def mean(g: Stage, a: Any, axis: Any = None, dtype: Any = None, out: Any = None, keepdims: Any = False) -> Any:
+def mean(
+    g: Stage, a: Any, axis: Any = None, dtype: Any = None, out: Any = None, keepdims: Any = False, *, where: Any = True
+) -> Any:
     a = numbers(g, a)
+    if where is not True:
+        need(is_array(where) and a.ndim and same_shape(g, a, where) and a.dtype.kind == "f")
+        need(dtype is None and out is None and where.dtype == bool)
+        need(a.ndim == 1 or (a.type.is_c_contiguous and where.type.is_c_contiguous))  # The result's layout follows.
+        terms = where.sum(axis, keepdims=keepdims)
+        g.refer(np.any(terms == 0), warnings.warn, "Mean of empty slice", RuntimeWarning)
+        return _divided(g, a.sum(axis, keepdims=keepdims, where=where), terms)
     _warn_unless_positive(g, _terms(g, a, axis), "Mean of empty slice")
     return deliver(g, _mean(g, a, axis, dtype, keepdims), out)
 
@@ -79,7 +88,8 @@ def deviation(variance: Any, g: Stage, *args: Any, **kwargs: Any) -> Any:
 def average(g: Stage, a: Any, axis: Any = None, weights: Any = None, *, keepdims: Any = False) -> Any:
     a = numbers(g, a)
     if weights is None:
-        need(all(g.proves(extent - 1) for extent in a.shape))
+        for extent in a.shape:
+            g.ensure(extent - 1)
         return mean(g, a, axis, keepdims=keepdims)
     weights = numbers(g, weights)
     if weights.ndim == 1 and a.ndim > 1:
@@ -87,7 +97,9 @@ def average(g: Stage, a: Any, axis: Any = None, weights: Any = None, *, keepdims
         need(g.equal(weights.shape[0], a.shape[axis]))
         weights = laid_along(weights, axis, a.ndim)[(None,) * axis]
     else:
-        need(a.ndim and same_shape(g, a, weights))
+        need(a.ndim and a.ndim == weights.ndim)
+        for extents in zip(a.shape, weights.shape, strict=True):
+            g.ensure_equal(*extents)
     dtype = np.result_type(a.dtype, weights.dtype, *([_FLOAT64] if a.dtype.kind in "biu" else []))
     scale = weights.sum(axis, dtype, keepdims=keepdims)
     g.refer(np.any(scale == 0), np.average, (1,), None, (0,))
@@ -100,7 +112,7 @@ def cov(g: Stage, m: Any, y: Any = None, rowvar: Any = True, bias: Any = False, 
     need(m is not None and all(x.ndim in (1, 2) and x.dtype.kind != "c" and is_small(g, x.size) for x in given))
     need(is_by_rows or y is None or given[1].ndim == 1 or not g.equal(given[1].shape[0], 1))
     tables = [with_rank(x if is_by_rows else x.T, 2).astype(float, copy=False) for x in given]
-    need(all(g.proves(x.shape[0] - 1) and g.equal(x.shape[1], tables[0].shape[1]) for x in tables))
+    need(all(g.proves(x.shape[0] - 1) for x in tables))
     table = np.concatenate(tables) if tables[1:] else tables[0]
     centre = mean(g, table, 1, keepdims=True)
     freedom = table.shape[1] - (int(not flag(g, bias)) if ddof is None else integer(g, ddof))
@@ -136,7 +148,8 @@ def norm(g: Stage, x: Any, ord: Any = None, axis: Any = None, keepdims: Any = Fa
         return (np.abs(x) ** ord).sum(axis, keepdims=keepdims) ** np.reciprocal(ord, dtype=np.finfo(x.dtype).dtype)
     if ord == 1:
         return np.abs(x).sum(axis, keepdims=keepdims)
-    need(all(g.proves(extent - 1) for extent in x.shape))
+    for extent in x.shape:
+        g.ensure(extent - 1)
     return np.abs(x).max(axis, keepdims=keepdims)
 
 
@@ -157,13 +170,16 @@ def _with_nans_as(a: Any, value: float) -> Any:
 )
 def skipping(plain: tuple[Any, int], g: Stage, a: Any, axis: Any = None, dtype: Any = None, **options: Any) -> Any:
     function, neutral = plain
+    if is_array(a) and a.ndim and a.dtype.kind in "biu":
+        return g.call(function, a, axis, dtype, **options)
     return g.call(function, _with_nans_as(_real_floats(a), neutral), axis, dtype, **options)
 
 
 @rule_for_each({np.nanargmax: (np.argmax, -np.inf), np.nanargmin: (np.argmin, np.inf)})
 def locate_skipping(plain: tuple[Any, float], g: Stage, a: Any, axis: Any = None, *, keepdims: Any = False) -> Any:
     (function, worst), a = plain, _real_floats(a)
-    need(all(g.proves(extent - 1) for extent in a.shape))
+    for extent in a.shape:
+        g.ensure(extent - 1)
     places = g.call(function, _with_nans_as(a, worst), axis, keepdims=keepdims)
     g.refer(np.isnan(a).all(axis).any(), np.nanargmax, (np.nan,))
     return places
