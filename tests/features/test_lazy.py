@@ -47,6 +47,13 @@ def test_constants_go_first_and_shapes_are_free():
     assert events(checked(fn, vectors(3))) == "set1 set2 set3 get0 set0 set4"
 
 
+@pytest.mark.parametrize(
+    "pick", [lambda v: np.delete(v, [0, 2]), lambda v: np.repeat(v, [1, 2, 3, 0]), lambda v: v[np.triu_indices(3)[0]]]
+)
+def test_a_shape_that_constants_decide_is_free(pick):
+    assert events(checked(lambda p: [np.zeros(pick(p[0]).shape), pick(p[0])], vectors(1))) == "set0 get0 set1"
+
+
 def test_operations_keep_program_order_and_operands_go_left_to_right():
     def fn(p):
         late, early = p[3] * 2, p[2] - p[0]

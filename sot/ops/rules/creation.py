@@ -99,6 +99,7 @@ def triangle(is_lower: bool, g: Stage, m: Any, k: Any = 0) -> Any:
 
 @rule_for_each({np.tril_indices: True, np.triu_indices: False})
 def triangle_indices(is_lower: bool, g: Stage, n: Any, k: Any = 0, m: Any = None) -> Any:
+    need(not g.rehearses)  # A call's result would have a known size.
     row, column = _grid(g, n, m, k)
     mask = row >= column if is_lower else row <= column
     return tuple(np.broadcast_to(line, mask.shape)[mask] for line in (g.emit(Iota(), mask.shape[0])[:, None], column))

@@ -40,6 +40,7 @@ def delete(g: Stage, arr: Any, obj: Any, axis: Any = None) -> Any:
     a, axis = _with_axis(g, arr, axis)
     n = a.shape[axis]
     if not is_scalar(obj):
+        need(not g.rehearses)  # A call's result would have a known size.
         chosen = numbers(g, obj)
         need(chosen.ndim == 1 and axis == 0 and (a.ndim == 1 or a.type.is_c_contiguous))
         if chosen.dtype == bool:

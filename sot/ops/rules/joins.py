@@ -136,7 +136,8 @@ def _stretched(g: Stage, a: Any, spread: list[Any], shape: list[Any]) -> Any:
 def repeat(g: Stage, a: Any, repeats: Any, axis: Any = None) -> Any:
     a, axis = (as_vector(array(g, a)), 0) if axis is None else (array(g, a), axis)
     axis = axis_of(g, axis, a.ndim)
-    if (is_sequence(repeats) or (is_array(repeats) and repeats.ndim)) and not axis:
+    is_list = is_sequence(repeats) and not g.rehearses  # A call's result would have a known size.
+    if (is_list or (is_array(repeats) and repeats.ndim)) and not axis:
         return repeat_each(g, a, array(g, repeats))
     repeats = integer(g, repeats)
     repeats = natural(g, repeats, np.repeat, a, repeats, axis)
