@@ -34,6 +34,7 @@ _SYNTAX = {
     (id(operator.contains), False): "{1} in {0}",
     (id(dict.__setitem__), True): "{}[{}] = {}",
     (id(operator.setitem), True): "{}[{}] = {}",
+    (id(list.append), True): "{}.append({})",
     (id(dict.__delitem__), True): "del {}[{}]",
 }
 

@@ -308,3 +308,14 @@ def test_a_heap_may_be_replaced_by_a_list_made_another_way(backend):
         return heap
 
     check(f, backend, (X,))
+
+
+def test_a_string_that_grows_in_a_long_loop_is_left_to_cpython(backend):
+    def f(count):
+        text = ""
+        for at in range(count):
+            if at % 3:
+                text += "a"
+        return text
+
+    assert "building a string" in sot.stats(check(f, backend, (3000,), whole=False)).breaks[0].reason

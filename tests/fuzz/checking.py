@@ -46,10 +46,12 @@ def check(case):
 def _check(case):
     function = case.function()
     expected = [_observe(function, call) for call in case.calls]
-    for backend, calls in (("numpy", case.calls[:2]), ("native", case.calls)):  # A recompile costs as much again.
+    order = range(len(case.calls))
+    # A recompile costs as much again. The first call comes once more, as it may now find a shortcut.
+    for backend, turns in (("numpy", order[:2]), ("native", [*order, 0])):
         traced = sot.trace(function, backend=backend, expand=case.expand)
-        for at, (call, want) in enumerate(zip(calls, expected, strict=False)):
-            got = _observe(traced, call)
+        for at in turns:
+            got, want = _observe(traced, case.calls[at]), expected[at]
             for aspect in want:
                 try:
                     assert_same(got[aspect], want[aspect], aspect)

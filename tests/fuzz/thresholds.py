@@ -6,6 +6,8 @@ from unittest import mock
 import sot
 
 _LOWERED = {
+    "compiler.CALLS_BEFORE_A_SHORTCUT": 2,
+    "points.FIRST_REVIEW": 4,
     "passes.mask_lists._LONG_MASK": 30,
     "codegen.nests.chunks.LEAST_WORK": 100,
     "codegen.nests.evaluation._OUT_OF_CACHE": 0,

@@ -7,6 +7,7 @@ import types
 from typing import Any
 
 from sot.frontend import heap, intrinsics
+from sot.frontend.instructions import StoreLocal
 from sot.frontend.polyfills import containers, objects
 from sot.frontend.protocols import characters
 from sot.frontend.protocols.registry import (
@@ -18,6 +19,7 @@ from sot.frontend.protocols.registry import (
     known_items,
     models,
 )
+from sot.frontend.signals import Reveal, unsupported
 from sot.frontend.trace import Trace
 from sot.frontend.variables import (
     Const,
@@ -99,7 +101,19 @@ def _text_of_object(t: Trace, function: Any, variable: Variable, /) -> Outcome:
 @models(operator.mod, operator.add, operator.iadd, family=True)
 def _operator(t: Trace, function: Any, a: Variable, b: Variable, /) -> Outcome:
     is_text = t.look(a).cls is str and (function is operator.mod or t.look(b).cls is str)
+    if is_text and function is not operator.mod and _grows_in_a_loop(t, a):
+        if t.unrollable:
+            raise Reveal("a string that grows", max(t.unrollable, key=lambda symbol: symbol.serial).size)
+        raise unsupported("building a string in a loop")  # Only CPython can extend one in place.
     return _text(t, operator.add if function is operator.iadd else function, a, b) if is_text else None
+
+
+def _grows_in_a_loop(t: Trace, text: Variable) -> bool:
+    """Whether this instruction's result goes back into the variable that holds `text`, in a loop of unknown length."""
+    frame = t.state.frames[-1]
+    following = frame.flow.instructions[frame.pc + 1]
+    is_rebound = isinstance(following, StoreLocal) and frame.locals[following.slot] is text
+    return is_rebound and (t.forks > t.branchings or t.resumes_a_loop) and not t.history.is_exhaustive
 
 
 def _on_strings(t: Trace, function: Any, returns: Type, *texts: Variable, effects: Effect = Effect.PYTHON) -> Outcome:
