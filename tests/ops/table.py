@@ -279,6 +279,7 @@ INDEXING = rows("""
     np.copyto(a, b, where=mask)
     np.take(a, index, anyaxis)
     a.take(k)
+    a.take(k, axis)
     wrap clip: np.take(square, index, 1, mode="$"), v.take(k, mode="$")
     np.choose(counts % 4, [v, -v, v * v])
     np.take_along_axis(a, np.argsort(same, axis, kind="stable"), axis)

@@ -62,6 +62,7 @@ def test_the_loop_is_one_kernel(source):
     np.testing.assert_allclose(traced(*args), scope["loop"](*args), rtol=1e-11)
     (segment,), (kernel,) = traced._sot_compiler.segments, traced._sot_compiler.kernels
     assert not kernel.side_exits
+    assert not [node.op for node in segment.graph.walk(handlers=False) if isinstance(node.op, Call)]
     assert not any(isinstance(node.op, Loop) for node in segment.graph.nodes if not isinstance(node.op, Kernel))
 
 

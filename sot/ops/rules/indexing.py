@@ -261,6 +261,9 @@ def take(g: Stage, a: Any, indices: Any, axis: Any = None, *, mode: Any = "raise
     if mode != "raise":
         indices, n = indices.astype(np.intp, copy=False), a.shape[axis]
         indices = array(g, indices % n if mode == "wrap" else np.clip(indices, 0, n - 1))
+    if not indices.ndim:  # Then the subscript gives a scalar or a view.
+        picked = a[along(axis, indices[()])]
+        return picked.copy() if is_array(picked) else picked
     picked = a[along(axis, indices)]
     return picked if not axis and picked.type.is_c_contiguous else picked.copy()
 
