@@ -111,7 +111,7 @@ OBJECT = Object()
 
 def dense_strides(shape: Sequence[Dim], order: Sequence[int]) -> tuple[Dim, ...]:
     strides: list[Dim] = [0] * len(shape)
-    step: Dim = 1
+    step: Dim = int(len(shape) == 1 or 0 not in shape)  # NumPy gives a new empty array no strides, and so no order.
     for axis in reversed(order):
         strides[axis], step = step, step * shape[axis]
     return tuple(strides)

@@ -251,3 +251,11 @@ def test_sums_that_share_their_lanes_with_a_roll(whole):
         return np.roll(t, -1, axis=1) * 2, t[:, :, 1].sum(axis=0), t[:, :, 2].sum(axis=0)
 
     return [whole(f)(np.rint(ramp(257, width, 5) * 3)) for width in (5, 8, 11, 16)]
+
+
+@differential
+def test_a_sum_over_an_empty_axis_has_numpys_order(whole):
+    def f(t):
+        return (t.T[2:].transpose(2, 0, 1) * 2).sum(axis=1) + 1
+
+    return whole(f)(np.ones((37, 16, 1), order="F"))
