@@ -337,7 +337,7 @@ def mismatched_update(p):
         (lambda p: (v for v in p), TypeError),
         (lambda p: [p[0], sot.graph_break()], sot.GraphBreakError),
         (lambda p: p if p[0].any() else p[:1], sot.GraphBreakError),
-        (lambda p: [np.array(p[0].tolist())], sot.GraphBreakError),
+        (lambda p: [p[0], print(p[0])], sot.GraphBreakError),
     ],
 )
 def test_errors_come_before_any_callback(fn, error):

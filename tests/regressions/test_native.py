@@ -259,3 +259,11 @@ def test_a_sum_over_an_empty_axis_has_numpys_order(whole):
         return (t.T[2:].transpose(2, 0, 1) * 2).sum(axis=1) + 1
 
     return whole(f)(np.ones((37, 16, 1), order="F"))
+
+
+@differential
+def test_a_scatter_into_an_empty_array_is_refused_as_in_numpy(whole, attempt):
+    def f(t, places):
+        t[:, -1][places] += (t * 2).sum(axis=0)
+
+    return attempt(whole(f), np.ones((0, 40, 5)), np.zeros(40, int))

@@ -33,6 +33,8 @@ def support_for(node: Node) -> Support:
         return Support.NONE if any(map(accesses.is_read_only, node.operands)) else Support.NATIVE
     if _must_warn_by_itself(node) or _converts_for_nothing(node):
         return Support.NONE
+    if isinstance(op, Scatter) and 0 in node.operands[0].array.shape:
+        return Support.NONE
     if any(accesses.is_read_only(x) or _is_broadcast(x) for x in op.written(node)):
         return Support.NONE
     if isinstance(op, Call | Pack):
