@@ -9,6 +9,8 @@ import types
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from bytecode import ConcreteBytecode
+
 from sot.graph.ir import Position
 
 
@@ -38,17 +40,18 @@ def posing_function(
 def traceback_entry(position: Position, following: types.TracebackType | None) -> types.TracebackType:
     """An entry for a frame that was only simulated."""
     code = _idle_generator(position.code, position.code.co_filename, position.line)
-    # A generator's frame has no link to the program's, which holds the exception in turn.
+    # The frame of a generator that never runs has no link to the program's, which holds the exception in turn.
     generator = types.FunctionType(code, position.globals)()
-    next(generator)  # That takes its frame to the line.
     return types.TracebackType(following, generator.gi_frame, generator.gi_frame.f_lasti, position.line)
 
 
 @functools.lru_cache(maxsize=1024)
 def _idle_generator(code: types.CodeType, filename: str, line: int) -> types.CodeType:
-    """Code that looks like `code`, and yields at `line`. The filename is given as code objects ignore it in `==`."""
-    lines = [("def program():", code.co_firstlineno), (" yield", line)]
-    return posing_function(lines, Position(code, line, {}), {}).__code__
+    """Code that looks like `code`, and is all on `line`. The filename is given as code objects ignore it in `==`."""
+    generator = posing_function([("def program(): yield", line)], Position(code, line, {}), {})
+    idle = ConcreteBytecode.from_code(generator.__code__)
+    idle.first_lineno = code.co_firstlineno
+    return idle.to_code()
 
 
 def show_calls(position: Position | None) -> None:
