@@ -25,7 +25,7 @@ from sot.graph.ir import Value
 from sot.graph.sizes import Dim
 from sot.ops.families import Index
 
-_OUT_OF_CACHE, _PREFETCH_DISTANCE = 16 << 20, 4 << 10  # In bytes.
+_OUT_OF_NEAR_CACHE, _OUT_OF_CACHE, _PREFETCH_DISTANCE = 512 << 10, 16 << 20, 4 << 10  # In bytes.
 
 
 class StageWriter:
@@ -101,23 +101,22 @@ class StageWriter:
         return block
 
     def _prefetch(self, stage: Stage) -> None:
-        """The processor's own prefetcher keeps too few loads under way for one stream from main memory."""
-        b = self.b
-        reads = {
-            x.subject: x for x in stage.expressions if x.kind is Kind.READ and not x.subscripts and x not in b.known
-        }
-        for root, x in reads.items() if b.lanes.count > 1 and not b.lanes.active and not self.places else ():
+        """The processor's own prefetcher keeps too few loads under way for one stream, and may miss masked ones."""
+        b, is_masked = self.b, self.b.lanes.masks_every_step
+        if b.lanes.count == 1 or self.places or (b.lanes.active and not is_masked):
+            return
+        reads = (x for x in stage.expressions if x.kind is Kind.READ and not x.subscripts and x not in b.known)
+        stores = (write for write in stage.writes if is_masked and not write.subscripts and not write.combiner)
+        streams = {write.buffer: write.index for write in stores} | {x.subject: x.index for x in reads}
+        for root, index in streams.items():
+            if bytes_of(root) <= (_OUT_OF_NEAR_CACHE if is_masked else _OUT_OF_CACHE):
+                continue
             block = b.known[root]
-            offset = b.straighten(block.offset(x.index))
-            if (
-                bytes_of(root) > _OUT_OF_CACHE
-                and any(block.strides)
-                and not block.ring
-                and memory.is_contiguous(b, block, offset)
-            ):
+            offset = b.straighten(block.offset(index))
+            if any(block.strides) and not block.ring and memory.is_contiguous(b, block, offset):
                 ahead: Dim = _PREFETCH_DISTANCE // block.dtype.itemsize
                 # A second pass over a row finds it in the cache, and can fetch the next one meanwhile.
-                if self._first_stage.setdefault((root, x.index), stage) is not stage and len(stage.axes) > 1:
+                if self._first_stage.setdefault((root, index), stage) is not stage and len(stage.axes) > 1:
                     ahead = sizes.split(offset, stage.axes[-2].symbol)[0] or ahead
                 memory.prefetch(b, block, offset + ahead)
 

@@ -39,6 +39,7 @@ class Lanes:
     mask: Reg | None = None
     live_count: Reg | None = None
     starts_evenly: bool = False  # The first is a multiple of the count.
+    masks_every_step: bool = False
 
     @property
     def active(self) -> Reg | None:
@@ -213,7 +214,8 @@ class Context(Emitter):
             self.bind(symbol, first)
             left = end and self.resize(self.intrinsic("umin", end - first, count), I16)
             live = left and self.compare("ult", self.vector(range(count), I16), left)
-            with self.changed(lanes=Lanes(lanes, symbol, live, None, left, starts_evenly) if lanes > 1 else self.lanes):
+            side_by_side = Lanes(lanes, symbol, live, None, left, starts_evenly, one_copy and live is not None)
+            with self.changed(lanes=side_by_side if lanes > 1 else self.lanes):
                 body()
 
         def whole_then_rest(start: Reg, stop: Reg) -> None:
