@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 from sot.frontend import heap
 from sot.frontend.state import Frame, State
-from sot.frontend.trace import Trace
+from sot.frontend.trace import Trace, int_size
 from sot.frontend.variables import (
     Const,
     CountVariable,
@@ -18,9 +18,11 @@ from sot.frontend.variables import (
     IteratorVariable,
     ListVariable,
     MapVariable,
+    StepwiseVariable,
     Variable,
     ZipVariable,
 )
+from sot.graph import sizes
 from sot.graph.ir import Value
 
 
@@ -55,12 +57,18 @@ class Counter:
         for cursor in self.cursors:
             heap.edit_fields(self.t, cursor, unrolled=Const(True))
 
+    @property
+    def is_resumed(self) -> bool:
+        """Whether it walks a container from a position that is an input of the segment."""
+        unrolled = (self.fields[cursor] for cursor in self.cursors if self.t.constant(self.fields[cursor]["unrolled"]))
+        return any(not isinstance(self.t.look(fields["position"]), Const) for fields in unrolled)
+
     def items_left(self) -> int:
-        """For the shortest of the containers whose length and position are constants; 0 if there is none."""
-        bounds = [[self.t.look(self.fields[cursor][key]) for key in ("length", "position")] for cursor in self.cursors]
-        return min(
-            (n.value - at.value for n, at in bounds if isinstance(n, Const) and isinstance(at, Const)), default=0
-        )
+        """In the call being traced, for the shortest cursor that this is known of; 0 if there is none."""
+        t, every = self.t, (self.fields[cursor] for cursor in self.cursors)
+        bounds = ([int_size(t.number(fields[key])) for key in ("length", "position")] for fields in every)
+        known = (sizes.example_of(n - at) for n, at in bounds if n is not None and at is not None)
+        return min((left for left in known if left is not None), default=0)
 
     def remaining(self) -> Value:
         """The number of laps, which may be negative for none."""
@@ -121,7 +129,7 @@ def _parts(t: Trace, variable: Variable) -> list[IteratorVariable] | None:
             inner = [x for x in frame.stack if isinstance(x, IteratorVariable)][-1:]
             if not inner:
                 return None
-        case EnumerateVariable() | ZipVariable() | MapVariable():
+        case EnumerateVariable() | ZipVariable() | MapVariable() | StepwiseVariable():
             inner = [field for key, field in fields.items() if key.startswith("inner")]
         case _:
             return None

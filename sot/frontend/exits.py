@@ -128,7 +128,7 @@ class Exits:
     def _refuse_running_generators(self) -> None:
         for frame in self.t.state.frames:
             if isinstance(frame.owner, GeneratorVariable):
-                raise heap.make_natively(self.t, frame.owner)
+                raise heap.do_without_frame(self.t, frame.owner)
 
     def _pause(self, ending: Ending) -> None:
         self._refuse_running_generators()

@@ -95,7 +95,8 @@ class _Loop:
         self.carried: dict[Location, Type] = {}
         self.counter: Counter | None = None
         self.count: Value | None = None
-        self._items_left = 0  # In a container that is being unrolled.
+        self._items_left, self._is_resumed = 0, False  # Of what is being unrolled.
+        self._can_pause = not explorer.loops and not any(frame.owner for frame in entry.frames)
         self._was_static = False  # Whether the first iteration took one path, whatever the data.
         self._own: frozenset[Symbol] = frozenset()  # The symbols that stand for carried sizes.
         self.is_unrolled = self.site in self.t.lessons.unrolled
@@ -147,8 +148,9 @@ class _Loop:
         frame = self.entry.frames[-1]
         inst = frame.instruction
         counter = Counter.of(self.t, frame.stack[-inst.depth]) if isinstance(inst, ins.Advance) else None
-        if counter and counter.is_unrolled:
-            self.is_unrolled, self._items_left = True, counter.items_left()
+        if counter:
+            self.is_unrolled |= counter.is_unrolled
+            self._items_left, self._is_resumed = counter.items_left(), counter.is_resumed
         if not counter or self.is_unrolled or self.flow.contains(self.header, ins.Yield):
             return
         self.counter, self.count = counter, counter.remaining()
@@ -354,11 +356,10 @@ class _Loop:
 
     def _is_too_long(self, lap: list[Node]) -> bool:
         """Whether unrolling the rest of a loop over a container would take long to compile."""
-        t, left = self.t, self._items_left
-        in_generator = any(frame.owner for frame in self.entry.frames)
-        if left <= _SHORT_LIST or self.explorer.loops or in_generator or t.history.is_exhaustive:
+        if not (self.is_unrolled and self._can_pause) or self.t.history.is_exhaustive:
             return False
-        return left * sum(1 for outer in lap for _ in outer.walk(handlers=False)) > _MOST_UNROLLED_NODES
+        left, nodes = self._items_left, sum(1 for outer in lap for _ in outer.walk(handlers=False))
+        return self._is_resumed or (left > _SHORT_LIST and left * nodes > _MOST_UNROLLED_NODES)
 
     def _lapped(self, paths: list[Path], static: bool) -> list[Path]:
         """Count an iteration that was not made part of a region, and give up on a loop that never settles."""

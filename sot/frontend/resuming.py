@@ -46,7 +46,8 @@ class Shape(NamedTuple):
 def _drop_dead(frame: Frame) -> None:
     """Other code may see a user's variable that is never read again, but a generator cannot be built."""
     for slot, variable in enumerate(frame.locals):
-        is_dispensable = frame.is_library or isinstance(variable, GeneratorVariable)
+        is_hidden = frame.is_library or not frame.flow.names[slot].isidentifier()  # As a comprehension's iterator is.
+        is_dispensable = is_hidden or isinstance(variable, GeneratorVariable)
         if variable and is_dispensable and not frame.flow.is_live(slot, frame.pc):
             frame.locals[slot] = None
 

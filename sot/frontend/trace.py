@@ -58,6 +58,7 @@ class Lessons:
     """What earlier attempts at the same segment found out."""
 
     native_calls: dict[Hashable, Break] = dataclasses.field(default_factory=dict)  # By site.
+    stepwise: set[Hashable] = dataclasses.field(default_factory=set)  # The sites of generator expressions to park.
     always_guard_branches: bool = False
     no_recursion: bool = False
     unrolled: set[Hashable] = dataclasses.field(default_factory=set)  # The sites of loops.

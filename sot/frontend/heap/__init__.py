@@ -4,7 +4,17 @@ A change is always noted in the state. If the object is real it also becomes a n
 log of side effects, in program order.
 """
 
-from sot.frontend.heap.escape import changing, edit_fields, emit, fields, force, is_real, make_natively, park
+from sot.frontend.heap.escape import (
+    changing,
+    do_without_frame,
+    edit_fields,
+    emit,
+    fields,
+    force,
+    is_real,
+    make_natively,
+    park,
+)
 from sot.frontend.heap.lists import (
     adopt_list,
     append,
@@ -49,6 +59,7 @@ __all__ = [
     "changing",
     "class_table",
     "delete",
+    "do_without_frame",
     "edit_fields",
     "emit",
     "entries",

@@ -36,6 +36,7 @@ from sot.frontend.variables import (
     Record,
     SetVariable,
     SliceVariable,
+    StepwiseVariable,
     Table,
     TextVariable,
     TupleVariable,
@@ -261,6 +262,14 @@ def make_natively(t: Trace, iterator: IteratorVariable) -> Restart:
     return Restart()
 
 
+def do_without_frame(t: Trace, generator: GeneratorVariable) -> Restart:
+    """Trace again, as a pause cannot keep a generator's frame."""
+    if not generator.is_stateless or generator.origin is None or generator.origin.site in t.lessons.stepwise:
+        return make_natively(t, generator)
+    t.lessons.stepwise.add(generator.origin.site)
+    return Restart()
+
+
 def park(t: Trace, variables: list[Variable]) -> list[Value]:
     """As `force`, for values that only the next segment will see."""
     for variable in variables:
@@ -279,7 +288,7 @@ def _if_read(t: Trace, variable: Variable) -> Variable:
 def _force_around_iterators(t: Trace, variable: Variable) -> None:
     variable = _if_read(t, variable)
     if isinstance(variable, GeneratorVariable):
-        raise make_natively(t, variable)
+        raise do_without_frame(t, variable)
     if isinstance(variable, IteratorVariable) and variable not in t.state.handles and _is_cheap_to_resume(t, variable):
         for field in fields(t, variable).values():
             _force_around_iterators(t, field)
@@ -306,7 +315,8 @@ def _park(t: Trace, variable: Variable) -> Value:
 
 def _build_iterator(t: Trace, iterator: IteratorVariable, parked: bool) -> Value:
     is_running = any(frame.owner is iterator for frame in t.state.frames)
-    if isinstance(iterator, GeneratorVariable) or (is_running and not parked):
+    can_be_native = isinstance(iterator, StepwiseVariable) and iterator.origin is not None
+    if isinstance(iterator, GeneratorVariable) or ((is_running or can_be_native) and not parked):
         raise make_natively(t, iterator)
     contents = fields(t, iterator)
     if parked:

@@ -13,6 +13,7 @@ from sot.frontend.polyfills.registry import polyfill
 
 COMPENSATES_FLOATS = sys.version_info >= (3, 12)
 COMPENSATES_MORE = sys.version_info >= (3, 14)  # Complex numbers, and ints among floats.
+_IS_EMPTY = "iterable argument is empty" if sys.version_info >= (3, 12) else "arg is an empty sequence"
 
 
 @polyfill(sum)
@@ -61,8 +62,10 @@ def _extreme(builtin: Any, first: Any, rest: tuple[Any, ...], key: Any, default:
         return natively(builtin, first, key=key, **({} if default is MISSING else {"default": default}))
     items = iter((first, *rest) if rest else first)
     best = next(items, DONE)
+    if best is DONE and default is MISSING:
+        raise ValueError(("max() " if builtin is max else "min() ") + _IS_EMPTY)
     if best is DONE:
-        return natively(builtin, ()) if default is MISSING else default
+        return default
     best_key = best if key is None else key(best)
     for item in items:
         item_key = item if key is None else key(item)

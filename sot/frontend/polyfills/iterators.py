@@ -12,15 +12,15 @@ from sot.frontend import intrinsics
 from sot.frontend.intrinsics import DONE, natively
 from sot.frontend.polyfills.containers import is_same_object
 from sot.frontend.polyfills.registry import polyfill
-from sot.frontend.variables import EnumerateVariable, FilterVariable, MapVariable, ZipVariable
+from sot.frontend.variables import EnumerateVariable, FilterVariable, MapVariable, StepwiseVariable, ZipVariable
 
 MAP_TAKES_STRICT = sys.version_info >= (3, 14)
 CLOSE_RETURNS_VALUE = sys.version_info >= (3, 13)
-_KINDS = {kind.cls: kind for kind in (MapVariable, ZipVariable, FilterVariable, EnumerateVariable)}
+_KINDS = {kind.cls: kind for kind in (MapVariable, ZipVariable, FilterVariable, EnumerateVariable, StepwiseVariable)}
 
 
 def make(cls: Any, *parts: Any) -> Any:
-    """A map, zip, filter or enumerate, from its fields."""
+    """A map, zip, filter, enumerate or generator expression, from its fields."""
     return _KINDS[cls].build(cls, *parts)
 
 
@@ -73,6 +73,12 @@ def filter_(function: Any, iterable: Iterable[Any], /) -> Any:
 def enumerate_(iterable: Iterable[Any], start: int = 0) -> Any:
     position = int(operator.index(start))
     return make(enumerate, iter(iterable), position)
+
+
+def stepwise(function: Any, iterable: Iterable[Any]) -> Any:
+    if not intrinsics.is_simulated(iterable):
+        return natively(function, iterable)
+    return make(StepwiseVariable.cls, function, iter(iterable))
 
 
 def next_or(iterator: Any, *default: Any) -> Any:
@@ -139,6 +145,22 @@ def next_of_filter(function: Any, inner: Any) -> Any:
     except StopIteration:
         pass
     return DONE
+
+
+def next_of_stepwise(function: Any, inner: Any) -> Any:
+    for item in inner:
+        _find_classes(item)
+        result = next(function(iter((item,))), DONE)
+        if result is not DONE:
+            return result
+    return DONE
+
+
+def _find_classes(item: Any) -> None:
+    """That may take a pause, which must come before a generator is under way."""
+    if type(item) is tuple:
+        for part in item:
+            _find_classes(part)
 
 
 def checked_iterator(method: Any, iterable: Any) -> Any:

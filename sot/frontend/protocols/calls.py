@@ -167,6 +167,8 @@ def _call_function(t: Trace, function: FunctionVariable, call: TailCall) -> Vari
     is_plain = code.co_flags & inspect.CO_OPTIMIZED and not code.co_flags & _NOT_PLAIN and type(scope) is dict
     if not is_plain or _is_foreign(t, code, scope):
         raise Break(Reason.OPAQUE_CALL, _name(t, function))
+    if t.lessons.stepwise and t.state.site in t.lessons.stepwise:
+        return t.call(polyfills.iterators.stepwise, function, *call.args)
     slots = _bind(t, code, call, functools.partial(items_of, "__defaults__"), keyword_default)
     if slots is None:
         raise Break(Reason.OPAQUE_CALL, f"a call of {code.co_qualname} with the wrong arguments")
@@ -195,6 +197,7 @@ def _enter(t: Trace, frame: Frame) -> Frame:
         generator = t.state.new(GeneratorVariable(), {"frame": NONE, "result": NONE, "status": Const("new")})
         name = code.co_qualname.partition(".")[0].strip("_") if frame.is_library else code.co_qualname
         generator.origin, generator.is_polyfill = Origin(t.state.outer_site, name), frame.is_library
+        generator.is_stateless = code.co_name == "<genexpr>" and len(frame.flow.loops) == 1 and not code.co_cellvars
         frame.owner = generator
     elif code is polyfills.iterators.next_of_enumerate.__code__:
         # Only its model can count, so it must not become real in the middle of a step.

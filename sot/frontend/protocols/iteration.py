@@ -27,6 +27,7 @@ from sot.frontend.variables import (
     GridVariable,
     IteratorVariable,
     MapVariable,
+    StepwiseVariable,
     TupleVariable,
     Variable,
     ZipVariable,
@@ -38,6 +39,7 @@ _COMPOSITES: dict[type, tuple[type[IteratorVariable], tuple[str, ...]]] = {
     zip: (ZipVariable, ("strict",)),
     filter: (FilterVariable, ("function", "inner")),
     enumerate: (EnumerateVariable, ("inner", "position")),
+    StepwiseVariable.cls: (StepwiseVariable, ("function", "inner")),
 }
 
 
@@ -106,6 +108,8 @@ def _advance(t: Trace, iterator: IteratorVariable) -> Variable | TailCall:
             return t.call(iterators.next_of_map, values[0], values[1], TupleVariable(values[2:]))
         case FilterVariable():
             return t.call(iterators.next_of_filter, *values)
+        case StepwiseVariable():
+            return t.call(iterators.next_of_stepwise, *values)
     return generators.resume(t, iterator, NONE)
 
 

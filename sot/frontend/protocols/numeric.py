@@ -59,7 +59,8 @@ def stage(t: Trace) -> Stage:
 
 
 def _can_resume(t: Trace) -> bool:
-    return not any(isinstance(x, GeneratorVariable) for x in t.state.heap)
+    statuses = (fields["status"] for x, fields in t.state.heap.items() if isinstance(x, GeneratorVariable))
+    return all(t.equals(status, "finished") for status in statuses)
 
 
 def _operand(t: Trace, g: Stage, variable: Variable) -> Any:

@@ -32,6 +32,7 @@ from sot.frontend.variables import (
     Const,
     GraphVariable,
     ListVariable,
+    Mutable,
     OpenList,
     SliceVariable,
     TupleVariable,
@@ -212,6 +213,8 @@ def _lookup(t: Trace, items: Variable, found: list[Variable], index: Variable) -
     """An item at a position that is known only at run time."""
     if not all(map(t.scalar, found)) and t.wants_unrolling(index):
         raise t.not_constant(t.number(index))
+    if len(found) > MOST_BRANCHES and isinstance(t.look(found[0]), Mutable):  # Reading all would call for many guards.
+        return open_item(t, items, OpenList(item=ABSENT), index)
     is_table = _fits_an_array(t, found)
     are_texts = all(t.look(x).cls is str for x in found)  # No variable can stand for one of several constant ones.
     if not is_table and (len(found) > MOST_BRANCHES or (found and are_texts)):

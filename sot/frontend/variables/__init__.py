@@ -29,6 +29,7 @@ from sot.frontend.variables.iterators import (
     MapVariable,
     Origin,
     Parked,
+    StepwiseVariable,
     ZipVariable,
 )
 from sot.frontend.variables.records import (
@@ -86,6 +87,7 @@ __all__ = [
     "Record",
     "SetVariable",
     "SliceVariable",
+    "StepwiseVariable",
     "StoredList",
     "SuperVariable",
     "Table",

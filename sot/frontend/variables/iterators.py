@@ -99,6 +99,17 @@ class GeneratorVariable(IteratorVariable):
 
     cls = types.GeneratorType
     is_polyfill = False  # It stands for an iterator of some other class.
+    is_stateless = False  # A generator expression that keeps nothing between items but its iterator.
+
+
+class StepwiseVariable(IteratorVariable):
+    """A stateless generator expression, whose `function` is called anew for each item, so that it has no frame."""
+
+    cls = types.GeneratorType
+
+    @staticmethod
+    def build(cls: type, function: Any, inner: Any) -> Any:
+        return function(inner)
 
 
 class Layout(NamedTuple):
