@@ -136,3 +136,11 @@ def test_channels_and_repeats_are_loaded_together(dtype, width):
         return large[:, :-1, 1] / image[::2, : large.shape[1] - 1, 2], small[..., 0].repeat(4, axis=1) + 1
 
     assert "vectors" in remarks_after_checking(resample, RNG.integers(1, 9, (40, width, 3)).astype(dtype))
+
+
+def test_a_part_that_an_earlier_loop_wrote_survives_a_later_one():
+    def second_of_pairs(a, t):
+        totals = t[:, -1, :].T[:, ::-1].sum(axis=0, keepdims=True).squeeze(axis=0)
+        return np.stack([a / totals[::-1][:, None], t[:, :, 17]], axis=-1)[..., 1]
+
+    remarks_after_checking(second_of_pairs, whole_numbers(31, 9), whole_numbers(31, 9, 35, dtype=int) + 5)

@@ -26,7 +26,7 @@ class Motifs(Expressions):
     def body(self):
         makers = [self.sweep, self.steps, self.row_updates, self.products, self.stencils, self.stencils] * 2
         makers += [self.rank_one, self.dots, self.columns, self.windows, self.points, self.settling]
-        makers += [self.recurrence, self.recurrence, self.queues, self.groups]
+        makers += [self.recurrence, self.recurrence, self.queues, self.groups, self.tables, self.tables]
         lines = ["(n, m), k = a.shape, len(r)", "total, big = 0, 1"]
         for _ in range(self.pick(1, 1, 2)):
             lines += self.rng.choice(makers)(*self.rng.choice(_MATRICES))
@@ -223,6 +223,38 @@ class Motifs(Expressions):
             self.loop("i", rows, f"{target}[i, : {across}] = snap({slid}[: {across}] % 7)"),
         )
         return [*start, *lines, "box.log.append((x, out))"]
+
+    def tables(self, x, rows, columns):
+        """An array that is put together from parts, some of which must wait for a reduction, and then used whole."""
+        width, axis = self.pick(2, 3, 5, 7, 8, 9, 14, 17), self.pick(1, 1, 1, 0)
+
+        def part():
+            plain = self.pick("y", "np.ones_like(y)", f"snap({self.along(rows)}) * 1.0", f"y * {self.rng.randrange(9)}")
+            return self.pick(*[plain] * 4, f"{plain} - y.max()", f"{plain} + (y.sum() + 0)", f"np.cumsum({plain}) + 0")
+
+        def place(at):
+            return f"g[:, {at}]" if axis else f"g[{at}]"
+
+        shape, parts = (f"(len(y), {width})" if axis else f"({width}, len(y))"), [part() for _ in range(width)]
+        stores = [f"{place(at)} = {parts[at]}" for at in self.rng.sample(range(width), width)]
+        lines = self.pick(
+            [f"g = np.stack([{', '.join(parts)}], axis={axis})"],
+            [f"g = np.{'column_stack' if axis else 'vstack'}([{', '.join(parts)}])"],
+            [f"g = np.empty({shape})", *stores],
+            [f"g = np.zeros({shape})", *stores[: width // 2 + 1]],
+        )
+        along = "y[:, None]" if axis else "y"
+        for _ in range(self.pick(1, 2, 3)):
+            one, other = (place(self.rng.randrange(width)) for _ in "12")
+            lines += self.pick(
+                [f"box.log.append(g * {along})"],
+                [f"box.log.append(snap(g).sum({self.pick(0, 1)}) + 0)"],
+                [f"g -= g.max({self.pick(0, 1)}, keepdims=True) + 0"],
+                [f"{one} {self.update()} {other} + {part()}"],
+                [f"box.log.append(snap(g) {'@ snap(g[0])' if axis else '@ y'} + 0)"],
+                [f"g = np.concatenate([g, {'y[:, None]' if axis else 'y[None]'}], axis={axis})"],
+            )
+        return [f"y = snap({self.vector(rows)}) * 1.0", *lines, *["box.log.append(g + 0)"] * self.chance(0.7)]
 
     def points(self, x, rows, columns):
         """A short trailing axis."""

@@ -82,7 +82,8 @@ def _rows(plan: Plan, loop: Loop, root: Value, found: list[Access]) -> list[Rows
         is_row_by_row = symbol in in_start and not in_start & inner and not used & unknown
         return is_row_by_row and bool(used & inner or 2 * len(indices) >= length)
 
-    is_read = root not in plan.stager.buffers or plan.touching[root][0][0] not in loop.stages
+    writers = (stage for stage, access in plan.touching[root] if access.writes)
+    is_read = root not in plan.stager.buffers or not all(stage in loop.stages for stage in writers)
     chosen = (each for each in by_start.items() if is_worth_it(*each))
     return [Rows(root, start, tuple(axes), length, indices, is_read, is_written) for start, indices in chosen]
 
