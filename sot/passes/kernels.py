@@ -13,7 +13,7 @@ from sot.ops.accesses import is_view
 from sot.ops.calls import Call, Reraise, displaces_an_array
 from sot.ops.draws import Random
 from sot.ops.elementwise import Fill, Iota
-from sot.ops.families import Support, View
+from sot.ops.families import Piecewise, Reduction, Support, Update, View
 from sot.ops.scalars import Extent
 from sot.ops.views import Load, Store
 from sot.passes.outlining import outline
@@ -21,6 +21,7 @@ from sot.passes.symbols import Definers, record_definers
 
 _LARGE_ARRAY = 1 << 13
 _MOST_NODES = 1200  # In one kernel, outside loops.
+_MOST_NESTS = 400  # In one graph, outside loops. Each takes 5 to 40 ms to compile, and runs just once in a call.
 # Gains are counted in Python operations saved.
 _GAIN_WORTH_A_KERNEL = 6
 _GAIN_OF_A_NUMPY_CALL = 12  # Outside regions less, as the kernel must then unpack arrays and make new ones.
@@ -31,11 +32,20 @@ _LOOP_WEIGHT, _BRANCH_WEIGHT = 20, 0.5  # How often a region is taken to run.
 
 
 def outline_kernels(graph: Block, support: Callable[[Node], Support]) -> None:
-    partitioner = _Partitioner(support)
+    partitioner = _Partitioner(support, is_too_long=_nests_in(graph.nodes) > _MOST_NESTS)
     for block in list(graph.blocks()):
         partitioner.draw_early(block)
     partitioner.block(graph, {})
     _remove_unused_views(graph)
+
+
+def _nests_in(nodes: Iterable[Node]) -> int:
+    """Outside loops, the nodes that are likely to need a loop nest of their own."""
+    return sum(
+        sum(_nests_in(region.nodes) for region in node.regions) + isinstance(node.op, Reduction | Update | Piecewise)
+        for node in nodes
+        if not isinstance(node.op, Loop)
+    )
 
 
 def _has_arrays(values: Iterable[Value]) -> bool:
@@ -43,8 +53,8 @@ def _has_arrays(values: Iterable[Value]) -> bool:
 
 
 class _Partitioner:
-    def __init__(self, support: Callable[[Node], Support]) -> None:
-        self.support = support
+    def __init__(self, support: Callable[[Node], Support], is_too_long: bool) -> None:
+        self.support, self._is_too_long = support, is_too_long
 
     def draw_early(self, block: Block) -> None:
         """Nothing fuses across a random draw, even inside a kernel."""
@@ -79,6 +89,8 @@ class _Partitioner:
                 yield run, is_native and self._gain(run) >= _GAIN_WORTH_A_KERNEL
 
     def _is_native(self, node: Node) -> bool:
+        if self._is_too_long and not isinstance(node.op, Loop):
+            return False
         if not node.regions:
             # A change to a Python object can wait for the arrays around it, and so need not split them.
             is_deferrable = not node.results and node.effects == Effect.PYTHON

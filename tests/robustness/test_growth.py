@@ -40,6 +40,13 @@ def test_200_and_2000_statements(statement):
     assert (long < 15 * short).all()
 
 
+def test_a_very_long_run_of_reductions_is_left_to_numpy_but_its_loop_is_not():
+    def lines(count):
+        return [*(f"a = a - (a + {at}).max()" for at in range(count)), "for k in range(n):", " s += a[k]"]
+
+    assert work_to_compile(lines(450))[1] < work_to_compile(lines(20))[1] / 3
+
+
 def test_many_live_values_and_many_side_exits():
     def loop(count):
         return ["for k in range(n):", *(f" if b[{at % (count // 2)}] > k: s += {at}" for at in range(count))]

@@ -222,17 +222,14 @@ class Plan:
             return [None]
         pairs: list[tuple[Access, Access] | None] = []
         for writer, other in ((earlier, later), (later, earlier)):
-            for buffer, group in itertools.groupby(writer.writes, lambda write: write.buffer):
-                writes = [Access(buffer, write.index, True) for write in group]
-                for access in other.accesses:
-                    if access.root is buffer:
-                        pairs += [
-                            (write, access)
-                            for write in writes
-                            if not self.stager.elsewhere.never_meet(write.index, access.index)
-                        ]
-                    elif self.stager.may_alias(buffer, access.root):
-                        return [None]
+            for buffer in writer.written:
+                if any(root is not buffer and self.stager.may_alias(buffer, root) for root in other.by_root):
+                    return [None]
+                for access in other.by_root.get(buffer, ()):
+                    writes = (x for x in writer.by_root[buffer] if x.writes)
+                    pairs += [
+                        (x, access) for x in writes if not self.stager.elsewhere.never_meet(x.index, access.index)
+                    ]
         return pairs
 
     def _may_share(self, loop: Loop, stage: Stage) -> bool:
@@ -264,10 +261,9 @@ class Plan:
         """Put a stage into the loops that share the most data with it, at or after the last thing that it needs."""
         items = self.items
         path: list[Loop] = []
-        roots = {access.root for access in stage.accesses}
 
         def affinity(loop: Loop) -> int:
-            return len(roots & {access.root for other in loop.stages for access in other.accesses})
+            return sum(any(root in other.by_root for other in loop.stages) for root in stage.by_root)
 
         for axis in stage.axes:
             reachable = items[max(self._last_conflict(items, stage), 0) :]

@@ -72,6 +72,17 @@ class Stage:
         reads = [Access(x.subject, x.index) for x in self.expressions if x.kind is Kind.READ]
         return [*reads, *(Access(write.buffer, write.index, True) for write in self.writes)]
 
+    @functools.cached_property
+    def by_root(self) -> dict[Value, list[Access]]:
+        found: dict[Value, list[Access]] = {}
+        for access in self.accesses:
+            found.setdefault(access.root, []).append(access)
+        return found
+
+    @functools.cached_property
+    def written(self) -> list[Value]:
+        return list(dict.fromkeys(write.buffer for write in self.writes))
+
 
 def dtype_of(buffer: Value) -> np.dtype:
     return inference.dtype_of(buffer.type)
@@ -115,6 +126,7 @@ class Stager:
         self.subscripts: dict[Symbol, tuple[Symbol, Expr, Dim]] = {}
         self._elements: dict[tuple[Value, Index], Expr] = {}
         self._written: list[Value] = []
+        self._versions: dict[Value, tuple[int, int]] = {}  # How many of those writes there were, and how many hit it.
         self._checked: set[Expr] = set()
         self._copies: dict[Value, tuple[Value, int, int]] = {}  # An array's exact copy, and the versions of both.
         self._saved_parts: dict[tuple[Value, Index], tuple[Value, Index]] = {}
@@ -129,7 +141,10 @@ class Stager:
         return a is b or (not is_private and self._aliases.may_alias(a, b))
 
     def _version(self, array: Value) -> int:
-        return sum(self.may_alias(array, written) for written in self._written)
+        seen, version = self._versions.get(array, (0, 0))
+        version += sum(self.may_alias(array, written) for written in self._written[seen:])
+        self._versions[array] = len(self._written), version
+        return version
 
     # Elements
 
@@ -266,7 +281,7 @@ class Stager:
     def _commit(self, stage: Stage) -> None:
         if stage.writes:
             self.stages.append(stage)
-            self._written += {write.buffer for write in stage.writes}
+            self._written += stage.written
             self._elements.clear()
 
     def _map(self, shape: Sequence[Dim], order: Sequence[int], write: Callable[[Index], Write]) -> Stage:
