@@ -31,7 +31,7 @@ _SHORT_LIST = 16  # A comprehension up to here keeps track of its items.
 _MOST_UNROLLED_ON_DEMAND = 64
 _MOST_COMPILES_UNROLLING = 6
 _MOST_PEELED = 4
-_MOST_UNROLLED_NODES = 1200
+_MOST_UNROLLED_NODES, _MOST_STEPS_IN_A_ROW = 1200, 10_000
 _MOST_UNROLLED_STEPS = 4000  # For a loop with loops inside, where each level multiplies the work.
 _VISITS_BEFORE_GUESSING = 3
 _MOST_LAPS = 2048
@@ -346,20 +346,21 @@ class _Loop:
         def stop(state: State) -> bool:
             return self._has_left(state) or self.outer_stop(state)
 
-        first = len(self.t.builder.block.nodes)
+        first, steps = len(self.t.builder.block.nodes), self.t.steps
         paths = self._run_lap(self.entry, stop)
-        if self._is_too_long(self.t.builder.block.nodes[first:]):
+        if self._is_too_long(self.t.builder.block.nodes[first:], self.t.steps - steps):
             for path in filter(self._is_back, paths):  # From there on, one segment serves every lap.
                 path.state.ending = Ending(Exit.PAUSE, None, "the next item of a long container")
         is_short = self._trips is not None and 0 < self._trips <= 2 * _SHORT_LIST
         return self._lapped(paths, static=self.is_unrolled or (is_short and not self._is_costly_to_unroll))
 
-    def _is_too_long(self, lap: list[Node]) -> bool:
+    def _is_too_long(self, lap: list[Node], steps: int) -> bool:
         """Whether unrolling the rest of a loop over a container would take long to compile."""
         if not (self.is_unrolled and self._can_pause) or self.t.history.is_exhaustive:
             return False
         left, nodes = self._items_left, sum(1 for outer in lap for _ in outer.walk(handlers=False))
-        return self._is_resumed or (left > _SHORT_LIST and left * nodes > _MOST_UNROLLED_NODES)
+        is_long = left * nodes > _MOST_UNROLLED_NODES or left * steps > _MOST_STEPS_IN_A_ROW
+        return self._is_resumed or (left > _SHORT_LIST and is_long)
 
     def _lapped(self, paths: list[Path], static: bool) -> list[Path]:
         """Count an iteration that was not made part of a region, and give up on a loop that never settles."""

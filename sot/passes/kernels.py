@@ -9,7 +9,7 @@ from sot.graph import sizes
 from sot.graph.control import Loop, Return
 from sot.graph.ir import Block, Effect, Node, Value, clone
 from sot.graph.types import OBJECT, Array, is_bulky, shape_of
-from sot.ops.accesses import is_view
+from sot.ops.accesses import is_view, root_of
 from sot.ops.calls import Call, Reraise, displaces_an_array
 from sot.ops.draws import Random
 from sot.ops.elementwise import Fill, Iota
@@ -22,6 +22,7 @@ from sot.passes.symbols import Definers, record_definers
 _LARGE_ARRAY = 1 << 13
 _MOST_NODES = 1200  # In one kernel, outside loops.
 _MOST_NESTS = 400  # In one graph, outside loops. Each takes 5 to 40 ms to compile, and runs just once in a call.
+_MOST_INPUTS_JOINED = 32
 # Gains are counted in Python operations saved.
 _GAIN_WORTH_A_KERNEL = 6
 _GAIN_OF_A_NUMPY_CALL = 12  # Outside regions less, as the kernel must then unpack arrays and make new ones.
@@ -46,6 +47,12 @@ def _nests_in(nodes: Iterable[Node]) -> int:
         for node in nodes
         if not isinstance(node.op, Loop)
     )
+
+
+def _joins_many_inputs(node: Node) -> bool:
+    """Each part would be a loop nest that only copies."""
+    inputs = (x for x in node.operands if isinstance(x.type, Array) and root_of(x).node is None)
+    return isinstance(node.op, Piecewise) and sum(1 for _ in inputs) > _MOST_INPUTS_JOINED
 
 
 def _has_arrays(values: Iterable[Value]) -> bool:
@@ -89,7 +96,7 @@ class _Partitioner:
                 yield run, is_native and self._gain(run) >= _GAIN_WORTH_A_KERNEL
 
     def _is_native(self, node: Node) -> bool:
-        if self._is_too_long and not isinstance(node.op, Loop):
+        if (self._is_too_long and not isinstance(node.op, Loop)) or _joins_many_inputs(node):
             return False
         if not node.regions:
             # A change to a Python object can wait for the arrays around it, and so need not split them.

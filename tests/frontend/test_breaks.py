@@ -26,7 +26,7 @@ def unsupported_operation(a):
 def changing_value(a):
     totals = {}
     for at in range(100):
-        totals[at * float(a[1])] = at
+        totals[at * complex(a[1])] = at
     return totals
 
 
@@ -59,9 +59,10 @@ def requested(a):
 
 
 def too_large(a):
-    for _ in (0,) * 200:
-        for _ in (1,) * 200:
-            pass
+    for _ in (0,) * 16:
+        for _ in (1,) * 16:
+            for _ in (2,) * 16:
+                pass
     return a + 1
 
 

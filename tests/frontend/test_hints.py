@@ -9,6 +9,8 @@ import pytest
 
 import sot
 
+DATES = np.array(["2020-01-01", "NaT"], "M8[D]")
+
 
 @pytest.mark.parametrize(
     ("function", "name", "advice"),
@@ -17,6 +19,8 @@ import sot
         (lambda x: logging.getLogger("a").debug("%s", x[0]), "logging.", "append the values"),
         (lambda x: x + random.betavariate(1, 1), "betavariate", "np.random.Generator"),
         (lambda x: np.vectorize(abs)(x), "numpy.lib.vectorize does", "np.where"),
+        (lambda x: np.isnat(DATES), "np.isnat", "only once"),
+        (lambda x: np.array2string(x), "np.array2string", "only once"),
         (lambda x: zlib.crc32(x), "zlib.crc32", "only once"),
     ],
 )

@@ -49,7 +49,7 @@ def rated(keys):
     return total
 
 
-@pytest.mark.parametrize("keys", [KEYS, NAMES], ids=["ints", "strings"])
+@pytest.mark.parametrize("keys", [KEYS, KEYS / 4, NAMES], ids=["ints", "floats", "strings"])
 @pytest.mark.parametrize("function", [counted, grouped, paired, toggled, rated])
 def test_the_loop_stays_one_region_for_any_keys(function, keys, backend):
     traced = sot.trace(function, backend=backend, fullgraph=True)
@@ -129,6 +129,34 @@ def test_nan_is_found_by_identity():
         return key in table, values[0] in table
 
     agree(f, (np.array([np.nan]),))
+
+
+def test_nan_among_float_keys_is_a_new_key_each_time(backend):
+    keys = np.where(KEYS % 9 == 0, np.nan, KEYS * 0.0 - KEYS % 2)
+    assert observe(sot.trace(counted, backend=backend), (keys,)) == observe(counted, (keys,))
+
+
+@pytest.mark.parametrize("keys", [KEYS, KEYS / 4], ids=["ints", "floats"])
+def test_the_sorted_members_of_a_set_are_plain_data(keys, backend):
+    def gaps(keys):
+        levels = sorted({key for key in keys}, reverse=True)
+        return [high - low for high, low in zip(levels, levels[1:])]
+
+    traced = sot.trace(gaps, backend=backend, fullgraph=True)
+    for some in (keys, keys[::-1].copy(), keys[380:]):
+        assert observe(traced, (some,)) == observe(gaps, (some,))
+    assert not any(segment.reveals for segment in segments(traced))
+
+
+def test_a_set_lists_the_members_that_it_had_before():
+    def f(keys, given):
+        own = {"text", 0.5}
+        for key in keys:
+            own.add(key)
+            given.add(key)
+        return sorted(map(str, list(own))), sorted(map(str, list(given)))
+
+    agree(f, (KEYS, {None, 2.5}), (KEYS, set()))
 
 
 def test_walking_the_dict_does_not_compile_for_each_key():

@@ -47,6 +47,13 @@ def test_a_very_long_run_of_reductions_is_left_to_numpy_but_its_loop_is_not():
     assert work_to_compile(lines(450))[1] < work_to_compile(lines(20))[1] / 3
 
 
+def test_a_join_of_many_given_arrays_is_left_to_numpy():
+    parts = [np.arange(9000.0) + at for at in range(100)]
+    traced = native(lambda parts: np.array(parts).sum(axis=0))
+    assert_same(traced(parts), np.array(parts).sum(axis=0))
+    assert "concatenate" in [node.op.name for node in compiler_of(traced).segments[0].graph.nodes]
+
+
 def test_many_live_values_and_many_side_exits():
     def loop(count):
         return ["for k in range(n):", *(f" if b[{at % (count // 2)}] > k: s += {at}" for at in range(count))]

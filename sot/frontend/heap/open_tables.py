@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import collections
 from collections.abc import Sequence
 from typing import Any
 
@@ -43,12 +42,13 @@ def new_open(t: Trace, cls: type, real: Value, item: Variable, /, **more: Variab
 
 
 def open_table(t: Trace, table: Mutable) -> Variable:
-    """Stop tracking the entries of a table. Gives what is known of its values."""
+    """Stop tracking the entries of a table. Gives what is known of its values, or of a set's members."""
     if not isinstance(t.state.heap.get(table), OpenTable):
-        is_set = isinstance(table, SetVariable)
-        item = guarded_item(t, computed(_values, table.source)) if table.source and not is_set else item_type(t, [])
+        item = item_type(t, [])
+        if table.source:
+            item = ABSENT if isinstance(table, SetVariable) else guarded_item(t, computed(_values, table.source))
         changes: dict[Any, Variable] = {}
-        if isinstance(table, DictVariable):
+        if isinstance(table, DictVariable | SetVariable):
             changes = t.state.heap.get(table, {}) if table.source else entries(t, table)
         force(t, table)
         changing(t, table)  # Its reads too must see the changes made under another name.
@@ -60,7 +60,7 @@ def _values(table: Any) -> Any:
     """A guard does not look through a large one, of which a call may read very little."""
     if len(table) > LONGEST_TRACKED:
         return [Ellipsis]
-    return table if type(table) is collections.deque else table.values()
+    return table.values() if isinstance(table, dict) else table
 
 
 def admit(t: Trace, container: Mutable, value: Variable) -> None:

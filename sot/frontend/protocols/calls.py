@@ -11,6 +11,8 @@ import types
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+
 from sot.frontend import heap, polyfills
 from sot.frontend.flow import flow_of
 from sot.frontend.guards import Test
@@ -87,6 +89,8 @@ def _step(t: Trace, call: TailCall) -> Variable | TailCall:
 
 def _name(t: Trace, function: Variable) -> str:
     real = function.value if isinstance(function, Const) else function.source and t.examples[function.source]
+    if type(real) in (np.ufunc, type(np.sum)):
+        return literal(real)
     if not isinstance(real, types.BuiltinFunctionType | types.FunctionType | type | types.MethodDescriptorType):
         return f"a {t.class_of(function).__name__} object"
     module = getattr(real, "__module__", None)

@@ -54,11 +54,11 @@ class _NotNumeric(Exception):
 
 def stage(t: Trace) -> Stage:
     return Stage(
-        t.builder, t.fix, dispatch.dispatch, t.strict, functools.partial(_can_resume, t), t.history.is_exhaustive
+        t.builder, t.fix, dispatch.dispatch, t.strict, functools.partial(can_resume, t), t.history.is_exhaustive
     )
 
 
-def _can_resume(t: Trace) -> bool:
+def can_resume(t: Trace) -> bool:
     statuses = (fields["status"] for x, fields in t.state.heap.items() if isinstance(x, GeneratorVariable))
     return all(t.equals(status, "finished") for status in statuses)
 
@@ -103,7 +103,7 @@ def _expected(t: Trace, value: Value) -> Value:
         return value
     operands = [scalars.classes_of(operand) for operand in value.node.operands]
     usual = {cls for classes in itertools.product(*operands) if (cls := scalars.result_class(operator.pow, classes))}
-    if usual == set(value.type.classes) or not _can_resume(t):
+    if usual == set(value.type.classes) or not can_resume(t):
         return value
     return t.builder.emit(Narrow(Scalar.of(*usual).classes, (Surprise,)), value)
 

@@ -13,11 +13,13 @@ import numpy as np
 
 from sot.frontend import heap
 from sot.frontend.polyfills import containers
+from sot.frontend.protocols.numeric import can_resume, stage
 from sot.frontend.protocols.registry import Outcome, comes_from_data, models, needs_scan
 from sot.frontend.signals import unsupported
 from sot.frontend.sources import Attribute
 from sot.frontend.trace import Trace
 from sot.frontend.variables import (
+    ABSENT,
     NONE,
     Collection,
     Const,
@@ -36,7 +38,7 @@ from sot.frontend.variables import (
     Variable,
 )
 from sot.graph.ir import Effect
-from sot.graph.types import BOOL
+from sot.graph.types import BOOL, Object
 from sot.ops.scalars import classes_of
 
 _MAY_MISS = Effect.PYTHON | Effect.RAISES
@@ -50,11 +52,19 @@ def _key_parts(t: Trace, key: Variable) -> list[Variable]:
 
 
 def _is_plain_key(t: Trace, part: Variable) -> bool:
-    """Whether hashing cannot fail or run the user's code. A float may be NaN, which is found by its identity."""
+    """Whether hashing cannot fail or run the user's code."""
     if part.cls is str:
         return True
     scalar = t.scalar(part)
-    return scalar is not None and all(issubclass(cls, int | np.integer | np.bool_) for cls in classes_of(scalar))
+    kinds = int | np.integer | np.bool_ | (float if can_resume(t) else int)
+    return scalar is not None and all(issubclass(cls, kinds) for cls in classes_of(scalar))
+
+
+def _rule_out_nan(t: Trace, part: Variable) -> None:
+    """NaN is found by its identity, which only CPython knows."""
+    if (scalar := t.scalar(part)) and any(issubclass(cls, float) for cls in classes_of(scalar)):
+        g = stage(t)
+        g.expect(g.call(bool, g.call(operator.eq, g.wrap(scalar), g.wrap(scalar))))
 
 
 def _is_dict(t: Trace, variable: Variable) -> bool:
@@ -71,6 +81,8 @@ def _opened(t: Trace, variable: Variable, key: Variable, only_reads: bool = Fals
         is_scanned = only_reads and isinstance(table, Table) and needs_scan(t, table, key)
         if is_scanned or not any(comes_from_data(t, part) for part in parts):
             return None
+    for part in parts:
+        _rule_out_nan(t, part)
     heap.open_table(t, table)
     return table
 
@@ -139,7 +151,20 @@ def _change_set(t: Trace, method: Any, variable: Variable, key: Variable, /) -> 
     if not t.look_as(variable, SetVariable) or not (members := _opened(t, variable, key)):
         return None
     heap.emit(t, method, members, key, returns=None, effects=_MAY_MISS if method is set.remove else Effect.PYTHON)
+    if method is set.add:
+        heap.admit(t, members, key)
     return NONE
+
+
+@models(list)
+def _listed(t: Trace, variable: Variable, /) -> Outcome:
+    """The items of a deque or the members of a set."""
+    members = t.look_as(variable, SetVariable)
+    is_known = members and heap.is_open(t, members) and heap.open_table(t, members) is not ABSENT
+    if not (table := members if is_known else t.look_as(variable, Collection)) or issubclass(table.cls, dict):
+        return None
+    item, real = heap.open_table(t, table), heap.emit(t, list, table, returns=Object(list))
+    return heap.adopt_list(t, real, heap.length_now(t, real), item)
 
 
 @models(dict)

@@ -15,7 +15,6 @@ from sot.frontend.protocols.registry import Outcome, as_index, is_none, known_it
 from sot.frontend.trace import Trace
 from sot.frontend.variables import NONE, Collection, Const, ListVariable, OpenList, TupleVariable, Variable
 from sot.graph.ir import Effect
-from sot.graph.types import Object
 
 _MAY_FAIL = Effect.PYTHON | Effect.RAISES
 _ORDERED = {bool, int, float, np.int32, np.int64, np.float64}  # Any two of these compare without a warning.
@@ -64,14 +63,6 @@ def _getitem(t: Trace, variable: Variable, key: Variable, /) -> Outcome:
     if not (queue := _deque(t, variable)) or not (index := as_index(t, key)):
         return None
     return heap.read_item(t, heap.open_table(t, queue), operator.getitem, queue, index, effects=_MAY_FAIL)
-
-
-@models(list)
-def _listed(t: Trace, variable: Variable, /) -> Outcome:
-    if not (queue := _deque(t, variable)):
-        return None
-    item, real = heap.open_table(t, queue), heap.emit(t, list, queue, returns=Object(list))
-    return heap.adopt_list(t, real, heap.length_now(t, real), item)
 
 
 @models(sum, min, max, np.array, np.asarray, np.sum, np.mean, np.std, np.median, np.min, np.max, family=True)
