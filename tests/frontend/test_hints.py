@@ -9,7 +9,7 @@ import pytest
 
 import sot
 
-DATES = np.array(["2020-01-01", "NaT"], "M8[D]")
+DATE = np.datetime64("2020-01-01")
 
 
 @pytest.mark.parametrize(
@@ -19,7 +19,7 @@ DATES = np.array(["2020-01-01", "NaT"], "M8[D]")
         (lambda x: logging.getLogger("a").debug("%s", x[0]), "logging.", "append the values"),
         (lambda x: x + random.betavariate(1, 1), "betavariate", "np.random.Generator"),
         (lambda x: np.vectorize(abs)(x), "numpy.lib.vectorize does", "np.where"),
-        (lambda x: np.isnat(DATES), "np.isnat", "only once"),
+        (lambda x: np.isnat(DATE), "np.isnat", "only once"),
         (lambda x: np.array2string(x), "np.array2string", "only once"),
         (lambda x: zlib.crc32(x), "zlib.crc32", "only once"),
     ],
