@@ -225,6 +225,7 @@ class Compiler:
             point.line,
             seconds,
             found.steps,
+            found.items_scanned,
             work,
         )
         point.history.compiles += 1

@@ -41,6 +41,7 @@ class Segment:
     line: tuple[str, int] | None  # That of its point.
     seconds: float  # How long the compile took.
     steps: int  # How many instructions it traced.
+    items_scanned: int  # How many items of lists its guards look at.
     work: list[Work]  # Empty unless it starts in a loop.
 
 
@@ -131,7 +132,9 @@ def _pays(loop: Site, points: list[Point]) -> bool:
     def saving(point: Point) -> float:
         works = [[work for work in segment.work if is_inside(work.position)] for segment in point.segments]
         most = max((sum(work.total(point.visits) for work in found) for found in works), default=0)
-        guards = sum(len(segment.guards) for segment in point.segments)  # Variants are tried in turn.
+        guards = sum(
+            len(segment.guards) + segment.items_scanned for segment in point.segments
+        )  # Variants are tried in turn.
         return most - point.visits * (_COST_OF_A_VISIT + guards * _COST_OF_A_GUARD)
 
     return sum(map(saving, points)) >= 0

@@ -37,6 +37,7 @@ class Capture:
     breaks: list[GraphBreak]
     reveals: list[tuple[str, Position | None]]
     steps: int  # The instructions traced, over all attempts.
+    items_scanned: int
 
     @property
     def sources(self) -> list[Source]:
@@ -76,7 +77,9 @@ def capture(
                 lessons.give_up()
                 continue
             inputs = {value: source for source, value in t.loader.inputs.items()}
-            return Capture(t.graph, inputs, t.guards(), exits.breaks, exits.reveals, lessons.steps + t.steps)
+            return Capture(
+                t.graph, inputs, t.guards(), exits.breaks, exits.reveals, lessons.steps + t.steps, t.items_scanned
+            )
         except Restart:
             continue
         finally:

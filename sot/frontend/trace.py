@@ -79,6 +79,7 @@ class Trace:
     def __init__(self, arguments: tuple[Any, ...], history: History, lessons: Lessons, strict: bool) -> None:
         self.strict = strict  # A floating-point condition may raise.
         self.graph = Block()
+        self.items_scanned = 0  # By guards that look through a whole list.
         self.examples = Examples(arguments)
         self.history, self.lessons = history, lessons
         self.loader = Loader(self.graph, self.examples, history)

@@ -319,3 +319,22 @@ def test_a_string_that_grows_in_a_long_loop_is_left_to_cpython(backend):
         return text
 
     assert "building a string" in sot.stats(check(f, backend, (3000,), whole=False)).breaks[0].reason
+
+
+@pytest.mark.parametrize("start", [0, 0.5])
+@pytest.mark.parametrize("last", [-3, 2, 3, -4])
+def test_a_short_list_that_data_indexes_stays_in_registers(start, last, backend):
+    def learn(choices):
+        values = [start] * 3
+        for choice in choices:
+            values[choice] += 0.25 * (1 - values[choice - 1 if choice > 0 else 2])
+        values[choices[-1] + last] = 7
+        return values
+
+    choices, traced = np.arange(100) * 7 % 11 % 3, sot.trace(learn, backend=backend, fullgraph=True)
+    assert observe(traced, (choices,)) == observe(learn, (choices,))
+    assert not any(node.op.name == "call" for loop in loops_of(traced) for node in loop.walk(handlers=False))
+
+
+def loops_of(traced):
+    return [node for segment in segments(traced) for node in segment.traced.walk() if node.op.name == "for"]

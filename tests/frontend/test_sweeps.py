@@ -18,6 +18,7 @@ def stop():
 
 def f(cases, rows):
 """
+WEIGHTS = {"sand": (1, 0.5), "shale": (2, 0.25), "chalk": (3, 2.0)}
 SWEEPS = {
     "zip": "out = []\n    for case, x in zip(cases, rows):\n        out.append(simulate(case, x))\n    return out",
     "index": "return [simulate(cases[at], rows[at]) for at in range(len(cases))]",
@@ -81,3 +82,22 @@ def test_a_finished_generator_does_not_stop_a_power_from_being_a_float():
 @pytest.mark.parametrize("extreme", [min, max])
 def test_the_extreme_of_nothing_is_cpythons_error_and_no_break(extreme):
     agree(lambda a: extreme(x for x in a if x > 1), (np.arange(40.0),), (np.zeros(40),), whole=True)
+
+
+def test_the_plain_data_of_each_item_is_walked_in_one_region():
+    def f(cases):
+        out = []
+        for case in cases:
+            total, kinds = 0.0, case["kinds"]
+            for at in range(len(kinds)):
+                total += WEIGHTS[kinds[at]][1] * at
+            for x in case["values"]:
+                total = total * 0.5 + x if x > 2 else total
+            out.append(total)
+        return out
+
+    rng = np.random.default_rng(0)
+    cases = [
+        {"kinds": rng.choice(list(WEIGHTS), 18).tolist(), "values": rng.integers(0, 5, 90).tolist()} for _ in range(200)
+    ]
+    assert len(segments(agree(f, (cases,), whole=True))) <= 6

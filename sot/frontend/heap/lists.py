@@ -19,6 +19,7 @@ from sot.graph.ir import Effect, Value
 from sot.graph.types import Scalar
 
 _LONGEST_TAIL = 4
+_FEW_TEXTS = 8
 
 
 def new_list(t: Trace, items: Iterable[Variable]) -> ListVariable:
@@ -50,7 +51,9 @@ def open_contents(t: Trace, variable: Variable) -> OpenList | None:
 
 
 def _load(t: Trace, source: Source) -> list[Variable] | OpenList:
-    length = len(t.examples[source])
+    length = len(real := t.examples[source])
+    if _FEW_TEXTS < length <= LONGEST_TRACKED and _are_texts(real) and _has_many_repeats(real):
+        return _scanned(t, source)
     if length <= LONGEST_TRACKED and not t.history.keeps_changing((source, len), length, t.resumes_a_loop):
         t.loader.guard(Test.EQUALS, computed(len, source), length)
         return [Lazy(item(source, at)) for at in range(length)]
@@ -69,15 +72,23 @@ def open_if_data(t: Trace, variable: Variable) -> None:
     source = variable.source
     if isinstance(variable, ListVariable) and source and variable.original is None and variable not in t.state.heap:
         real = t.examples[source]
-        # Strings that are all different are names, which are better as constants.
-        are_names = all(type(x) is str for x in real) and len(set(real)) > len(real) // 2
-        if SMALL_EXTENT < len(real) <= LONGEST_TRACKED and not are_names and not t.resumes_a_loop:
+        if SMALL_EXTENT < len(real) <= LONGEST_TRACKED and not _are_texts(real):
             variable.original = found if (found := _scanned(t, source))["item"] is not ABSENT else None
+
+
+def _are_texts(items: list[Any]) -> bool:
+    return all(type(x) is str for x in items)
+
+
+def _has_many_repeats(texts: list[str]) -> bool:
+    """Such strings are data. Those that are all different are names, which are better as constants."""
+    return len(set(texts)) <= len(texts) // 2
 
 
 def _scanned(t: Trace, source: Source) -> OpenList:
     contents = _untracked(t, source)
     if t.examples[source]:
+        t.items_scanned += len(t.examples[source])
         contents["item"] = guarded_item(t, source)
     return contents
 

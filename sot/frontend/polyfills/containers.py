@@ -159,6 +159,13 @@ def scanned_item(items: tuple[Any, ...], at: int, message: str) -> Any:
     raise IndexError(message)
 
 
+def set_by_scanning(items: list[Any], at: int, value: Any) -> None:
+    if not -len(items) <= at < len(items):
+        raise IndexError("list assignment index out of range")
+    for position, item in enumerate(tuple(items)):
+        items[position] = value if (at == position) | (at == position - len(items)) else item
+
+
 def deque_from(items: Iterable[Any], maxlen: int | None) -> Any:
     return collections.deque(list(items), maxlen)
 

@@ -47,6 +47,7 @@ from sot.ops.spelling import COMPARISONS
 _EMPTY, _LAST = TupleVariable(()), Const(-1)
 _MOST_REPEATED = 1024
 _MOST_TRACKED_WHEN_REPEATED = 32
+_MOST_IN_REGISTERS = 6
 _TABLE_CLASSES = (int, float, bool, np.float64, np.int64)  # These survive a trip through an array.
 _LIST = Object(list)
 _READS_A_LIST = Effect.PYTHON | Effect.RAISES
@@ -366,9 +367,16 @@ def _setitem(t: Trace, variable: Variable, key: Variable, value: Variable, /) ->
     if not (index := as_index(t, key)):
         return _set_slice(t, items, key, value)
     if heap.open_contents(t, items) or (_static_index(t, index) is None and not t.wants_unrolling(index)):
+        if _fits_in_registers(t, items, value):
+            return t.call(containers.set_by_scanning, items, index, value)
         heap.change_open_list(t, items, 0, operator.setitem, [index, value], [value])
         return NONE
     return _edit_at(t, operator.setitem, items, key, value)
+
+
+def _fits_in_registers(t: Trace, items: ListVariable, newcomer: Variable) -> bool:
+    found = None if heap.is_real(t, items) else known_items(t, items)
+    return found is not None and 0 < len(found) <= _MOST_IN_REGISTERS and all(map(t.scalar, [*found, newcomer]))
 
 
 def _set_slice(t: Trace, items: ListVariable, key: Variable, values: Variable) -> Outcome:
