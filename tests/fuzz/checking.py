@@ -79,7 +79,7 @@ def _observe(function, call):
     return {
         "fallback": "".join(str(x.message) for x in caught if x.category is sot.CompileWarning),
         "exception": raised,
-        "values": {"result": result, "box": vars(box), "records": [records[name] for name in FIELDS], **arguments},
+        "values": {"result": result, "box": box.state(), "records": [records[name] for name in FIELDS], **arguments},
         "output": printed.getvalue(),
         "warnings": sorted({x.category.__name__ for x in caught}),
     }

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import pickle
 
 import numpy as np
 
@@ -37,9 +38,26 @@ _MOST_ELEMENTS = 16_000  # Past 256 KiB NumPy reuses temporaries, which changes 
 _SPECIAL = [0.0, -0.0, np.inf, -np.inf, np.nan, 1e300, -1e30, 1e-310, 6e4]
 
 
+@dataclasses.dataclass
+class Record:
+    gain: float
+    steps: int
+
+
 class Box:
-    def __init__(self):
-        self.total, self.log = 0, []
+    def __init__(self, rng, is_wild):
+        self.total, self.log, self.rng = 0, [], rng
+        gains = (rng.integers(-8, 60, rng.choice([17, 40, 70, 300])) / 4).tolist()
+        if is_wild:  # One is of another class.
+            gains[rng.integers(len(gains))] = [3, True, np.float32(1.5), None][rng.integers(4)]
+        self.tuples = [(gain, at % 3) for at, gain in enumerate(gains)]
+        self.dicts = [{"gain": gain, "steps": steps} for gain, steps in self.tuples]
+        self.objects = [Record(*pair) for pair in self.tuples]
+
+    def state(self):
+        """The long lists as text, which is quicker to compare."""
+        lists = {name: repr(getattr(self, name)) for name in ("tuples", "dicts", "objects")}
+        return vars(self) | lists | {"rng": pickle.dumps(self.rng)}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -62,7 +80,8 @@ class Call:
         if all(self.extents.values()):
             for name, view in self.aliases.items():
                 made[name] = eval(view, made.copy())
-        return made | {"s": float(rng.integers(-9, 9) / 4), "z": int(rng.integers(-2, 5)), "box": Box()}
+        made |= {"s": float(rng.integers(-9, 9) / 4), "z": int(rng.integers(-2, 5))}
+        return made | {"box": Box(rng, self.is_wild)}
 
     def _array(self, name, rng):
         shape, dtype = [self.extents[axis] for axis in AXES[name]], np.dtype(self.dtypes[name])

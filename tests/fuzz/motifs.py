@@ -23,13 +23,15 @@ class Motifs(Expressions):
             return self.leaf(shape, broadcasts)
         return self.rng.choice([self.arithmetic] * 8 + [self.choice])(shape, depth - 1)
 
-    def body(self):
+    def makers(self):
         makers = [self.sweep, self.steps, self.row_updates, self.products, self.stencils, self.stencils] * 2
         makers += [self.rank_one, self.dots, self.columns, self.windows, self.points, self.settling]
-        makers += [self.recurrence, self.recurrence, self.queues, self.groups, self.tables, self.tables]
+        return [*makers, self.recurrence, self.recurrence, self.queues, self.groups, self.tables, self.tables]
+
+    def body(self):
         lines = ["(n, m), k = a.shape, len(r)", "total, big = 0, 1"]
         for _ in range(self.pick(1, 1, 2)):
-            lines += self.rng.choice(makers)(*self.rng.choice(_MATRICES))
+            lines += self.rng.choice(self.makers())(*self.rng.choice(_MATRICES))
         return [*lines, "return total, big"]
 
     def along(self, *axes, **counters):

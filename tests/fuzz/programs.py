@@ -5,15 +5,18 @@ import random
 
 from tests.fuzz import inputs
 from tests.fuzz.expressions import Dim, Expressions, Variable, widest
+from tests.fuzz.idioms import Idioms
 from tests.fuzz.inputs import AXES, INDEXED, PARAMETERS
 from tests.fuzz.motifs import Motifs, indented
 
 PRELUDE = """
 import collections
 import heapq
+import itertools
 import math
 import numpy as np
 import sot
+from tests.fuzz.inputs import Record
 
 def snap(x):
     return np.rint(np.minimum(np.maximum(x * np.float32(1), -8), 8)) + 0
@@ -45,10 +48,11 @@ class Case:
 
 def generate(seed):
     rng = random.Random(seed)
-    is_flat, is_large = rng.random() < 0.4, rng.random() < 0.4
+    flat = rng.choice([Motifs] * 3 + [Idioms] * 2 + [None] * 5)
+    is_flat, is_large = flat is not None, rng.random() < 0.4
     kinds = inputs.random_kinds(rng, is_flat)
     variables = [Variable(name, tuple(map(Dim, axes)), kinds[name], name not in INDEXED) for name, axes in AXES.items()]
-    body = (Motifs(rng, variables) if is_flat else _Statements(rng, variables, is_large)).body()
+    body = (flat(rng, variables) if flat else _Statements(rng, variables, is_large)).body()
     fields = [f"{name} = records['{name}']" for name in inputs.FIELDS] if rng.random() < 0.12 else []
     source = "\n".join([f"def f({', '.join(PARAMETERS)}):", *indented(fields + body)])
     expand = rng.choice([None] * 6 + [(), (2, 3), (3, 2, 2)])

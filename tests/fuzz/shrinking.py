@@ -58,6 +58,8 @@ def _parts(node):
             return []
         case ast.Call(ast.Attribute(owner), []):
             return [owner]
+        case ast.Call(args=[ast.List(parts), *_]):
+            return parts
         case ast.Call(args=parts) | ast.BoolOp(values=parts) | ast.Tuple(elts=parts):
             return parts
         case ast.BinOp(left, _, right) | ast.Compare(left, _, [right]) | ast.IfExp(_, left, right):

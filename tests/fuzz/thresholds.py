@@ -21,6 +21,9 @@ _LOWERED = {
     "codegen.nests.skewing._OUT_OF_CACHE": 0,
     "codegen.nests.skewing._OUT_OF_FIRST_CACHE": 0,
     "codegen.control.tiling._CONTIGUOUS_BYTES": 256,
+    "codegen.nests.tallies._FEWEST_TRIPS": 100,
+    "passes.reuse._SMALLEST": 0,
+    "runtime.lists.LEAST_ITEMS": 20,
     "passes.in_place._SMALLEST": 0,
     "passes.reshapes._LONG_ROW": 0,
 }
