@@ -267,3 +267,12 @@ def test_a_scatter_into_an_empty_array_is_refused_as_in_numpy(whole, attempt):
         t[:, -1][places] += (t * 2).sum(axis=0)
 
     return attempt(whole(f), np.ones((0, 40, 5)), np.zeros(40, int))
+
+
+@differential
+def test_staged_rows_keep_what_an_earlier_lap_of_an_outer_loop_wrote(whole):
+    def f(x):
+        return np.sqrt(x).transpose(1, 0, 2, 3).argmax(-1)
+
+    rng = np.random.default_rng(0)
+    return [whole(f)(rng.random(shape)) for shape in [(5, 200, 5, 4), (5, 203, 7, 3), (5, 200, 6, 9)]]

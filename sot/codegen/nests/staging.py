@@ -82,10 +82,19 @@ def _rows(plan: Plan, loop: Loop, root: Value, found: list[Access]) -> list[Rows
         is_row_by_row = symbol in in_start and not in_start & inner and not used & unknown
         return is_row_by_row and bool(used & inner or 2 * len(indices) >= length)
 
-    writers = (stage for stage, access in plan.touching[root] if access.writes)
-    is_read = root not in plan.stager.buffers or not all(stage in loop.stages for stage in writers)
     chosen = (each for each in by_start.items() if is_worth_it(*each))
-    return [Rows(root, start, tuple(axes), length, indices, is_read, is_written) for start, indices in chosen]
+    return [
+        Rows(root, start, tuple(axes), length, indices, not _is_blank(plan, loop, root, start), is_written)
+        for start, indices in chosen
+    ]
+
+
+def _is_blank(plan: Plan, loop: Loop, root: Value, start: Index) -> bool:
+    """Whether a step is the first to write its rows: no other loop does, nor an earlier lap of one around this."""
+    path = plan.paths[loop.stages[0]]
+    writers = (stage for stage, access in plan.touching[root] if access.writes)
+    is_visited_once = all(outer.axis.symbol.size in start for outer in path[: path.index(loop)])
+    return root in plan.stager.buffers and is_visited_once and all(stage in loop.stages for stage in writers)
 
 
 @contextlib.contextmanager
