@@ -1,6 +1,7 @@
 """Runs a case in CPython and on both backends, and compares all that the promise lists."""
 
 import contextlib
+import ctypes
 import io
 import os
 import pickle
@@ -18,6 +19,7 @@ from tests.fuzz import thresholds
 from tests.fuzz.inputs import FIELDS
 
 _SECONDS = 20
+_M_PERTURB = -6
 _REMARKS = {
     "loops in lanes": "a native loop, in vectors",
     "threads": "threaded",
@@ -85,6 +87,12 @@ def _observe(function, call):
     }
 
 
+def _poison_the_heap():
+    """Or an element that is never written might hold the right value, left there by the run in CPython."""
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_M_PERTURB, 0xA5)
+
+
 def check_apart(case):
     """As `check`, in a child process, so that a crash or a hang is a verdict too."""
     reading, writing = os.pipe()
@@ -94,6 +102,7 @@ def check_apart(case):
         try:
             signal.setitimer(signal.ITIMER_PROF, _SECONDS)
             signal.alarm(5 * _SECONDS)  # A deadlock uses no processor time, and a busy machine gives little.
+            _poison_the_heap()
             os.write(writing, pickle.dumps(check(case)))
         except BaseException:
             os.write(writing, pickle.dumps(Verdict("the check failed", traceback.format_exc()[-900:])))

@@ -2,12 +2,13 @@
 
 from tests.fuzz.chains import Chains
 from tests.fuzz.motifs import indented
+from tests.fuzz.tensors import Tensors
 
 
-class Idioms(Chains):
+class Idioms(Chains, Tensors):
     def makers(self):
         makers = [self.tallies, self.searches, self.whole_numbers, self.draws, self.transforms, self.factorisations]
-        return [*makers, self.grids, self.lists, self.records, self.distances, *[self.chain] * 8]
+        return [*makers, self.grids, self.lists, self.records, self.distances, *[self.chain, self.tensors] * 6]
 
     def tallies(self, x, rows, columns):
         size, dtype = self.pick(2, 5, 16, 40), self.pick("i8", "i8", "i4", "u1", "f8")
@@ -188,7 +189,7 @@ class Idioms(Chains):
         lines = self.pick(
             [f"out = {self.pick([], [], [0], [0.5, 1.0], '[ys[0]]')}", *self.loop("i", limits, *steps)],
             [f"out = [{item} for i, y in enumerate(ys){self.pick('', '', ' if y > 0')}]"],
-            [f"out = {x}.ravel().tolist()", f"out[{self.pick(0, -1, 'z')}] = {self.pick(1, 0.5, 2**70, True, 's')}"],
+            [f"out = {x}.ravel().tolist()", f"out[{self.pick(0, -1, 'z')}] = {self.pick(1, 0.5, 2**63, True, 's')}"],
         )
         return [start, *lines, f"box.log.append({made.format('out')}{self.pick('', '[::-1] * 2')})"]
 
