@@ -53,6 +53,7 @@ from sot.ops.rules.indexing import MAKERS
 SMALL_EXTENT = 32  # Up to here an extent is static, until it is seen to change.
 LONGEST_TRACKED = 256  # The items of a longer container are not tracked one by one.
 MODEST_INT = 2**31 - 1  # An int up to here in size fits any signed array of 32 bits, and two multiply without overflow.
+_LARGE_ARRAY, _MOST_SHORT_EXTENTS = 1 << 16, 3
 _LONGEST_FIXED_TEXT = 4096
 _BY_IDENTITY = (type, types.ModuleType, enum.Enum, Sentinel, np.ufunc, types.CodeType, types.EllipsisType)
 _DESCRIPTORS = (
@@ -127,6 +128,7 @@ class Loader:
         self.objects: dict[int, tuple[Source, Mutable]] = {}
         self._variables: dict[Source, Variable] = {}
         self._symbols: dict[Any, Symbol] = {}
+        self._has_large_array = False
 
     def guard(self, test: Test, *operands: Any) -> None:
         self.guards[guard(test, *operands)] = None
@@ -229,11 +231,17 @@ class Loader:
         self._symbols[seen] = self._symbol(source, 2, sizes.MAX_EXTENT)
         return self._symbols[seen]
 
+    def _is_static(self, seen: tuple[int, ...]) -> bool:
+        """A short axis that is compiled in runs several times faster, which on much data pays for a few variants."""
+        most = _MOST_SHORT_EXTENTS if self._has_large_array and seen not in self._symbols else 1
+        return seen[-1] < 2 or (seen[-1] <= SMALL_EXTENT and len(set(seen)) <= most)
+
     def _array_type(self, source: Source, array: np.ndarray) -> Array:
         dtype = Attribute(source, "dtype")
         self.guard(Test.IS if array.dtype.isbuiltin == 1 else Test.EQUALS, dtype, array.dtype)
         histories = [self.history.observe((source, array.ndim, axis), n) for axis, n in enumerate(array.shape)]
-        static = [seen[-1] < 2 or (seen[-1] <= SMALL_EXTENT and len(set(seen)) == 1) for seen in histories]
+        self._has_large_array |= array.size >= _LARGE_ARRAY
+        static = list(map(self._is_static, histories))
         fixed = tuple(n if is_static else None for n, is_static in zip(array.shape, static, strict=True))
         self.guards.update(dict.fromkeys(shape_guards(source, fixed)))
         shape: list[Dim] = [

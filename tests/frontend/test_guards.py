@@ -57,6 +57,14 @@ def test_no_argument_is_kept_alive_even_without_the_collector(function):
         gc.enable()
 
 
+def test_a_short_axis_of_a_large_array_is_compiled_in_for_its_first_three_values():
+    traced = sot.trace(lambda points: points.sum(axis=1), backend="numpy")
+    for width in range(2, 12):
+        assert (traced(np.ones((40_000, width))) == width).all()
+    widths = [segment.traced.params[0].array.shape[1] for segment in segments(traced)]
+    assert widths[:3] == [2, 3, 4] and len(widths) == 4
+
+
 @pytest.mark.parametrize("lengths", [range(2, 42), range(1, 4000, 100), range(140, 100, -1), range(41, 1, -1)])
 def test_lengths_floats_and_step_counts_compile_at_most_twice(lengths):
     def relax(u, rate, steps):
