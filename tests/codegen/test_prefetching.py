@@ -11,8 +11,8 @@ from sot.tracing import compiler_of
 
 
 @pytest.mark.skipif(not host().has_masks, reason="only masked steps hide from the processor's own prefetcher")
-@pytest.mark.parametrize(("length", "prefetches"), [(1_001, False), (1_000_001, True)])
-def test_a_heavy_nest_fetches_ahead_only_what_is_out_of_the_near_cache(length, prefetches):
+@pytest.mark.parametrize(("length", "prefetches"), [(31, False), (1_001, True)])
+def test_a_heavy_nest_fetches_ahead_what_may_be_long(length, prefetches):
     def squash(x):
         return np.tanh(x) + np.exp(-x)
 

@@ -11,7 +11,6 @@ _LOWERED = {
     "passes.mask_lists._LONG_MASK": 30,
     "codegen.nests.chunks.LEAST_WORK": 100,
     "codegen.nests.evaluation._OUT_OF_CACHE": 0,
-    "codegen.nests.evaluation._OUT_OF_NEAR_CACHE": 0,
     "codegen.plans.fusion._WORTH_SAVING": 256,
     "codegen.plans.fusion._CACHED": 256,
     "codegen.nests.loops._WORTH_ALIGNING": 64,

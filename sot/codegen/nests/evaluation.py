@@ -23,9 +23,10 @@ from sot.codegen.values.storage import Storage
 from sot.graph import sizes
 from sot.graph.ir import Value
 from sot.graph.sizes import Dim
+from sot.graph.types import Array
 from sot.ops.families import Index
 
-_OUT_OF_NEAR_CACHE, _OUT_OF_CACHE, _PREFETCH_DISTANCE = 512 << 10, 16 << 20, 4 << 10  # In bytes.
+_OUT_OF_CACHE, _PREFETCH_DISTANCE = 16 << 20, 4 << 10  # In bytes.
 
 
 class StageWriter:
@@ -109,7 +110,9 @@ class StageWriter:
         stores = (write for write in stage.writes if is_masked and not write.subscripts and not write.combiner)
         streams = {write.buffer: write.index for write in stores} | {x.subject: x.index for x in reads}
         for root, index in streams.items():
-            if bytes_of(root) <= (_OUT_OF_NEAR_CACHE if is_masked else _OUT_OF_CACHE):
+            # Masked steps are heavy, so it costs them little to be ready for a longer array than this call's.
+            may_be_long = is_masked and isinstance(root.type, Array) and not isinstance(root.type.size, int)
+            if not may_be_long and bytes_of(root) <= _OUT_OF_CACHE:
                 continue
             block = b.known[root]
             offset = b.straighten(block.offset(index))
