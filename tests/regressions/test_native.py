@@ -276,3 +276,31 @@ def test_staged_rows_keep_what_an_earlier_lap_of_an_outer_loop_wrote(whole):
 
     rng = np.random.default_rng(0)
     return [whole(f)(rng.random(shape)) for shape in [(5, 200, 5, 4), (5, 203, 7, 3), (5, 200, 6, 9)]]
+
+
+@differential
+def test_threads_that_write_parts_of_the_same_rows_do_not_undo_each_other(whole):
+    def by_an_axis(x):
+        return np.sqrt(x).transpose(1, 0, 2, 3).argmax(-1)
+
+    def by_a_loop(out, x):
+        for j in range(out.shape[1]):
+            out[:, j] = np.sqrt(x[j].T) + j
+        return out
+
+    rng = np.random.default_rng(0)
+    x, y = rng.random((5, 10_000, 5, 4)), rng.random((5, 5, 10_000))
+    by_an_axis, by_a_loop = whole(by_an_axis), whole(by_a_loop)
+    return [(by_an_axis(x).sum(0), by_a_loop(np.zeros((10_000, 5, 5)), y).astype(bool).sum(0)) for _ in range(10)]
+
+
+@differential
+def test_a_sum_over_an_outer_axis_may_stage_its_rows(whole):
+    def f(x, t):
+        return (x[0] * t.transpose(0, 2, 1)).sum(0) + 0
+
+    def g(x, t):
+        return (x + t[0].T).sum(0) + 0
+
+    x, t = np.rint(ramp(50, 200, 7) * 3), np.rint(ramp(50, 7, 200) * 3)
+    return whole(f)(x, t), whole(g)(x, t)

@@ -140,6 +140,7 @@ class NestWriter:
             return None
         self._hoist(loop)
         is_free = not (self.sunk or self.stages.accumulators or b.lanes.count > 1 or count > 1)
+        is_free = is_free and not any(map(self._staged.get, loop.loops()))  # Staged rows are held for one step only.
         if is_free and (height := sinking.height(self.plan, loop.items, {symbol})):
             with b.loop(start, stop, height) as at:
                 self.sunk = Sunk(symbol, at, b.intrinsic("smin", at + height, stop), height)

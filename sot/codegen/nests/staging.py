@@ -19,6 +19,7 @@ from sot.codegen.values.memory import WIDEST_SHUFFLE, Block
 from sot.codegen.values.storage import Storage
 from sot.graph import sizes
 from sot.graph.ir import Value
+from sot.graph.sizes import Dim
 from sot.graph.types import Array
 from sot.ops.accesses import Access
 from sot.ops.families import Index
@@ -74,6 +75,8 @@ def _rows(plan: Plan, loop: Loop, root: Value, found: list[Access]) -> list[Rows
     numbers = length * array.dtype.itemsize // elements.part_size(array.dtype)
     if not WIDEST_SHUFFLE < numbers <= _WIDEST_ROW or len(by_start) > (1 if is_written else _MOST_ROWS):
         return []
+    if is_written and _shares_rows(plan, loop, [access.index[axis] for access in found for axis in axes]):
+        return []
     inner = {x.axis.symbol for x in loop.loops()} - {symbol}
     unknown = plan.stager.subscripts.keys() | plan.stager.probes
 
@@ -82,19 +85,17 @@ def _rows(plan: Plan, loop: Loop, root: Value, found: list[Access]) -> list[Rows
         is_row_by_row = symbol in in_start and not in_start & inner and not used & unknown
         return is_row_by_row and bool(used & inner or 2 * len(indices) >= length)
 
-    chosen = (each for each in by_start.items() if is_worth_it(*each))
-    return [
-        Rows(root, start, tuple(axes), length, indices, not _is_blank(plan, loop, root, start), is_written)
-        for start, indices in chosen
-    ]
-
-
-def _is_blank(plan: Plan, loop: Loop, root: Value, start: Index) -> bool:
-    """Whether a step is the first to write its rows: no other loop does, nor an earlier lap of one around this."""
-    path = plan.paths[loop.stages[0]]
     writers = (stage for stage, access in plan.touching[root] if access.writes)
-    is_visited_once = all(outer.axis.symbol.size in start for outer in path[: path.index(loop)])
-    return root in plan.stager.buffers and is_visited_once and all(stage in loop.stages for stage in writers)
+    is_read = root not in plan.stager.buffers or not all(stage in loop.stages for stage in writers)
+    chosen = (each for each in by_start.items() if is_worth_it(*each))
+    return [Rows(root, start, tuple(axes), length, indices, is_read, is_written) for start, indices in chosen]
+
+
+def _shares_rows(plan: Plan, loop: Loop, columns: list[Dim]) -> bool:
+    """Whether a loop around this one may pick the columns. Storing whole rows would undo its other iterations."""
+    path = plan.paths[loop.stages[0]]
+    own = plan.stager.varying - {outer.axis.symbol for outer in path[: path.index(loop)]}
+    return not all(sizes.free_symbols(column) <= own for column in columns)
 
 
 @contextlib.contextmanager
