@@ -22,7 +22,8 @@ def _report(seed, case, verdict, seconds):
     if seconds:
         case = shrink(case, lambda smaller: check_apart(smaller).fault == verdict.fault, seconds)
         verdict = verdict._replace(detail=check_apart(case).detail)
-    print(f"\nseed {seed}: {verdict.fault} (expand={case.expand}, lowered={case.lowers_thresholds})")
+    settings = f"expand={case.expand}, lowered={case.lowers_thresholds}, outer lanes={case.has_outer_lanes}"
+    print(f"\nseed {seed}: {verdict.fault} ({settings})")
     print(verdict.detail, case.source, sep="\n")
     used = set(re.findall(r"\w+", case.source.partition("\n")[2]))
     for call in case.calls:

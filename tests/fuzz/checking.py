@@ -41,7 +41,10 @@ class Verdict(NamedTuple):
 
 
 def check(case):
-    with thresholds.lowered() if case.lowers_thresholds else contextlib.nullcontext():
+    with (
+        thresholds.lowered() if case.lowers_thresholds else contextlib.nullcontext(),
+        thresholds.outer_lanes() if case.has_outer_lanes else contextlib.nullcontext(),
+    ):
         return _check(case)
 
 

@@ -200,7 +200,7 @@ class Idioms(Chains, Tensors):
             ("objects", "{}.gain", "{}.steps += 1"),
             ("tuples", "{}[0]", "total += {}[1]"),
         )
-        count = self.pick(17, 33, 70, 257, 300, "z + 60")
+        count = self.pick(17, 17, 33, 70, 300, "z + 60")
         own = {"dicts": "dict(gain=j / 4, steps=j % 3)", "objects": "Record(j / 4, j % 3)", "tuples": "(j / 4, j % 3)"}
         items = self.pick(*[f"box.{kind}", f"box.{kind}[:{count}]"] * 2, f"[{own[kind]} for j in range({count})]")
         gain = read.format("item")

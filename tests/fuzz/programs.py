@@ -39,6 +39,7 @@ class Case:
     calls: list[inputs.Call]
     expand: tuple[int, ...] | None = None
     lowers_thresholds: bool = False
+    has_outer_lanes: bool = False
 
     def function(self):
         scope = {"__name__": "generated"}
@@ -56,7 +57,8 @@ def generate(seed):
     fields = [f"{name} = records['{name}']" for name in inputs.FIELDS] if rng.random() < 0.12 else []
     source = "\n".join([f"def f({', '.join(PARAMETERS)}):", *indented(fields + body)])
     expand = rng.choice([None] * 6 + [(), (2, 3), (3, 2, 2)])
-    return Case(source, inputs.random_calls(rng, kinds, is_large, is_flat), expand, rng.random() < 0.5)
+    calls = inputs.random_calls(rng, kinds, is_large, is_flat)
+    return Case(source, calls, expand, rng.random() < 0.5, rng.random() < (0.6 if flat is Idioms else 0.25))
 
 
 class _Statements(Expressions):

@@ -9,15 +9,18 @@ class Tensors(Motifs):
     def tensors(self, x, rows, columns):
         """Each axis has a letter, as for `einsum`. The long one is `i`."""
         while True:
-            extents = {axis: self.pick(2, 3, 4, 5, 5, 6, 7, 8, 9, 12, 17, 20) for axis in "jkl"[: self.pick(2, 2, 3)]}
+            extents = {axis: self.pick(2, 3, 4, 5, 5, 5, 6, 7, 7, 9, 12, 17) for axis in "jkl"[: self.pick(2, 3)]}
             if math.prod(extents.values()) <= 200:
                 break
-        extents["i"], dtype = "long", self.pick("f8", "f8", "f8", "f4", "i8", "i4")
-        self.tensors_made, lines = {}, ["long = 40 + n % 37"]
-        for name, count in (("g", len(extents)), ("h", self.rng.randint(1, len(extents)))):
-            axes = self.tensors_made[name] = "".join(self.rng.sample(sorted(extents), count))
-            shape = ", ".join(str(extents[axis]) for axis in axes)
-            lines += [f"{name} = box.rng.integers(-5, 6, ({shape},), 'i1').astype('{dtype}')"]
+        stored, dtype = self.pick(("i8", "f8"), ("i8", "f8"), ("i8", "i8"), ("i4", "f4"), ("i4", "i4"))
+        first = self.rng.sample(sorted(extents), len(extents))
+        second = self.rng.sample(first, self.rng.randint(0, len(first)))
+        first.insert(self.pick(0, 1, 1, 1, len(first)), "i")
+        second.insert(self.pick(0, len(second), len(second)), "i")
+        self.tensors_made, lines = {"g": "".join(first), "h": "".join(second)}, ["long = 40 + n % 37"]
+        for name, axes in self.tensors_made.items():
+            shape = ", ".join(str(extents.get(axis, "long")) for axis in axes)
+            lines += [f"{name} = box.rng.integers(-5, 6, ({shape},), '{stored}').astype('{dtype}')"]
         for name in ("y", "out", "last")[: self.pick(1, 2, 2, 3)]:
             lines += self.pick(self.summary, self.summary, self.contraction, self.mixture, self.overwriting)(name)
         return [
@@ -32,7 +35,7 @@ class Tensors(Motifs):
         return text + f"[{', '.join(':' if axis in own else 'None' for axis in axes)}]" * (len(own) < len(axes))
 
     def some_axes(self):
-        axes = self.tensors_made[self.pick("g", [*self.tensors_made][-1])]
+        axes = self.tensors_made[self.pick("g", "g", [*self.tensors_made][-1])]
         return axes if self.chance(0.5) else "".join(self.rng.sample(axes, len(axes)))
 
     def over(self, axes):
@@ -40,7 +43,7 @@ class Tensors(Motifs):
         fitting = [name for name, own in self.tensors_made.items() if set(own) <= set(axes)]
         whole = self.seen_as(self.rng.choice([x for x in fitting if len(self.tensors_made[x]) == len(axes)]), axes)
         other, at = self.seen_as(self.rng.choice(fitting), axes), self.rng.randrange(len(axes))
-        forms = ["{0}", "({0} * snap({1}))", "({0} * snap({1}))", "({0} - {1})", "np.rint(np.sqrt(abs({0} + {1})))"]
+        forms = ["{0}", "({0} * snap({1}))", "({0} + {1})", "({0} - {1})", "np.rint(np.sqrt(abs({0} + {1})))"]
         forms += ["np.where({1} > 0, {0}, 2)", "(np.roll({0}, 1, {2}) + {1})", "(np.flip({0}, {2}) + {1})"]
         return self.rng.choice(forms).format(whole, other, at)
 

@@ -36,3 +36,8 @@ def lowered():
         stack.callback(sot.set_num_threads, sot.get_num_threads())
         sot.set_num_threads(3)
         yield
+
+
+def outer_lanes():
+    """As if an inner loop were very dear to run, so that lanes go along an outer axis wherever that is legal."""
+    return mock.patch("sot.codegen.nests.vectors._LOOP_OVERHEAD", 300)
