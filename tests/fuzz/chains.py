@@ -91,11 +91,21 @@ class Chains(Motifs):
         first, second = (f"{cut(part, 'h')} = {value(part)}" for part in (one, other))
         each = f"{cut('j', 'h')} = {cut('j')} + {self.pick('j', cut('j - 1'), cut('j - 1', 'h') + ' // 2')}"
         limits = self.pick(f"g.shape[{self.axis}]", f"1, g.shape[{self.axis}], 2", 2)
+        padded = f"np.pad({cut('1:-1')}, {[(int(at == self.axis),) * 2 for at in range(self.ndim)]})"
         lines = self.pick(
             *[[f"h = {self.pick('np.empty_like(g)', 'np.empty(g.shape, g.dtype)')}", first, second]] * 3,
             [f"h = {self.pick('np.zeros_like(g)', 'np.ones(g.shape, g.dtype)', 'g.copy()', 'g * 2')}", first],
             ["h = np.zeros_like(g)", f"{cut(self.pick(0, 1, -1), 'h')} = {cut(0)}", first.replace(" = ", " += ", 1)],
             ["h = np.zeros_like(g)", f"for j in range({limits}):", f"    {each}"],
+            [f"h = np.zeros((2, *g.shape), g.dtype)[{self.pick('1', '0, ::-1')}]", f"h[...] = {padded}"],
+            ["h = g", f"h[...] = {padded}"],
+            [
+                "h = np.empty_like(g)",
+                "y = np.empty(g.shape, g.dtype)",
+                f"y{cut(one, '')} = 3",
+                f"y{cut(other, '')} = {cut(other)}",
+                "h[...] = y",
+            ],
             ["h = np.empty_like(g)", "h[g > 0] = g[g > 0] * 2", f"h[~(g > 0)] = {self.reduced('')}"],
             ["h = g", self.pick(first, f"{cut('1:')} += {cut(':-1')}", f"{cut(0)} = {cut(-1)}")],
         )
@@ -135,6 +145,8 @@ class Chains(Motifs):
         self.ndim, value = self.pick(
             (1, self.reduced(self.axis)),
             (1, self.pick("(g + 1).ravel()", "g.T.reshape(-1)", "np.diag(g).copy()")),
+            (2, "(g[:, None] + g[:3]).reshape(len(g) * len(g[:3]), g.shape[1])[:150] + 1"),
+            (2, "(g[:, None] + g[:3]).reshape(len(g[:3]), len(g), g.shape[1]).max(0) + 0"),
             (2, self.pick("g.T", "np.rot90(g)", "(g + 1).reshape(g.shape[::-1])")),
             (2, self.pick("np.triu(g, z)", "np.tril(g)", "np.kron(g[:30, :20], np.ones((2, 2), g.dtype))")),
             (

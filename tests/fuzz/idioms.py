@@ -138,9 +138,9 @@ class Idioms(Chains, Tensors):
         if self.chance(0.3):
             left, right = (
                 self.pick("x", "x.conj()", "x.real", "x[::-1]"),
-                self.pick("y", "y[:, 0]", "x.conj().T[:, :9]"),
+                self.pick("y", "y.astype(x.dtype)", "y[:, 0]", "x.conj().T[:, :9]"),
             )
-            start = "x, y = snap(a[:40]) + 1j * snap(b[:40]), snap(c[:, :40]) - 1j"
+            start = "x, y = snap(a[:40, :90]) + 1j * snap(b[:40, :90]), snap(c[:90, :70]) - 1j"
             return [start, *self.loop("i", self.pick(1, 6), f"box.last = {left} @ {right} + 0", "x[i % len(x)] += 1j")]
         calls = [
             "solve({}, y)",

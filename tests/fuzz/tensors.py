@@ -15,7 +15,8 @@ class Tensors(Motifs):
         stored, dtype = self.pick(("i8", "f8"), ("i8", "f8"), ("i8", "i8"), ("i4", "f4"), ("i4", "i4"))
         first = self.rng.sample(sorted(extents), len(extents))
         second = self.rng.sample(first, self.rng.randint(0, len(first)))
-        first.insert(self.pick(0, 1, 1, 1, len(first)), "i")
+        extents |= {first[0]: "5 + k % 4"} if self.chance(0.5) else {}
+        first.insert(self.pick(0, 1, 1, 1, 1, len(first)), "i")
         second.insert(self.pick(0, len(second), len(second)), "i")
         self.tensors_made, lines = {"g": "".join(first), "h": "".join(second)}, ["long = 40 + n % 37"]
         for name, axes in self.tensors_made.items():
@@ -45,7 +46,7 @@ class Tensors(Motifs):
         other, at = self.seen_as(self.rng.choice(fitting), axes), self.rng.randrange(len(axes))
         forms = ["{0}", "({0} * snap({1}))", "({0} + {1})", "({0} - {1})", "np.rint(np.sqrt(abs({0} + {1})))"]
         forms += ["np.where({1} > 0, {0}, 2)", "(np.roll({0}, 1, {2}) + {1})", "(np.flip({0}, {2}) + {1})"]
-        return self.rng.choice(forms).format(whole, other, at)
+        return self.rng.choice(forms + ["({0} + {1})"] * 2).format(whole, other, at)
 
     def summary(self, name):
         axes = self.some_axes()
@@ -53,6 +54,7 @@ class Tensors(Motifs):
         gone = self.rng.sample(
             range(len(axes)), 2 if how in ("sum", "max") and len(axes) > 2 and self.chance(0.3) else 1
         )
+        gone = [axes.index(outer)] if (outer := self.tensors_made["g"][0]) in axes and self.chance(0.4) else gone
         value, keeps = self.over(axes), how == "cumsum" or len(axes) == 1
         self.tensors_made[name] = "".join(axis for at, axis in enumerate(axes) if keeps or at not in gone)
         where = gone[0] if len(gone) == 1 else tuple(gone)
