@@ -121,9 +121,10 @@ class Points:
 
 
 def _wasted_steps(point: Point, compiles_of_entry: int) -> int:
-    """Those traced for variants that hardly ever run again. Each new kind of call explains one, and settling two."""
+    """Those traced for variants that seldom run again. Each kind of call explains one, settling two small ones."""
     is_seldom_reused = point.visits < _SELDOM * len(point.segments)
-    return sum(segment.steps for segment in point.segments[compiles_of_entry + 2 :]) if is_seldom_reused else 0
+    steps = [segment.steps for segment in point.segments[compiles_of_entry:]] if is_seldom_reused else []
+    return sum(max(each - _MOST_WASTED_STEPS, 0) for each in steps[:2]) + sum(steps[2:])
 
 
 def _pays(loop: Site, points: list[Point]) -> bool:

@@ -338,3 +338,16 @@ def test_a_short_list_that_data_indexes_stays_in_registers(start, last, backend)
 
 def loops_of(traced):
     return [node for segment in segments(traced) for node in segment.traced.walk() if node.op.name == "for"]
+
+
+def test_conjugates_and_positions_stay_in_the_loop(backend):
+    def f(a):
+        z, best = 0.5j, 0
+        for at in range(len(a)):
+            x = float(a[at])
+            z = (z * 0.5 + x.conjugate()).conjugate()
+            parts = [z.real, z.imag, x]
+            best += parts.index(max(parts))
+        return z, best
+
+    assert observe(sot.trace(f, backend=backend, fullgraph=True), (X,)) == observe(f, (X,))

@@ -59,6 +59,8 @@ dict(zip(ys, xs), more=1)
 dict.fromkeys(ys, xs)
 {**ys}
 xs.index(1), xs.count(0.1)
+xs.index(7), ys.index(7)
+[x.conjugate() for x in xs]
 xs.remove(1)
 xs.extend(ys)
 xs.sort(reverse=True)

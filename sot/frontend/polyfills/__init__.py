@@ -4,7 +4,7 @@ A call that does not fit a polyfill's signature goes to the real builtin. `nativ
 only CPython can get right, such as the wording of an error. Handlers here never catch errors from graph nodes.
 """
 
-from sot.frontend.polyfills import aggregates, containers, iterators, itertools_, numpy_, objects
+from sot.frontend.polyfills import aggregates, containers, iterators, itertools_, numbers, numpy_, objects
 from sot.frontend.polyfills.registry import POLYFILLS
 
-__all__ = ["POLYFILLS", "aggregates", "containers", "iterators", "itertools_", "numpy_", "objects"]
+__all__ = ["POLYFILLS", "aggregates", "containers", "iterators", "itertools_", "numbers", "numpy_", "objects"]

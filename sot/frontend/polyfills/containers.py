@@ -16,6 +16,8 @@ import numpy as np
 from sot.frontend.intrinsics import MISSING, build_set, is_simulated, natively, range_length
 from sot.frontend.polyfills.registry import polyfill
 
+_NAMES_WHAT_IS_MISSING = sys.version_info < (3, 14)
+
 
 def list_from(items: Iterable[Any]) -> list[Any]:
     result = []
@@ -91,7 +93,11 @@ def scan_for(items: Any, wanted: Any) -> bool:
 @polyfill(list.index, tuple.index)
 def index(items: Any, wanted: Any, /) -> int:
     at = position_of(_plain(items), wanted)
-    return at if at >= 0 else natively(_plain(items)[:0].index, wanted)
+    if at >= 0:
+        return at
+    if not isinstance(items, list):
+        raise ValueError("tuple.index(x): x not in tuple")
+    raise ValueError(f"{wanted!r} is not in list" if _NAMES_WHAT_IS_MISSING else "list.index(x): x not in list")
 
 
 @polyfill(list.count, tuple.count)
