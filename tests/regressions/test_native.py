@@ -304,3 +304,14 @@ def test_a_sum_over_an_outer_axis_may_stage_its_rows(whole):
 
     x, t = np.rint(ramp(50, 200, 7) * 3), np.rint(ramp(50, 7, 200) * 3)
     return whole(f)(x, t), whole(g)(x, t)
+
+
+@differential
+def test_comparing_a_nan_with_infinity_is_quiet(whole):
+    def f(rows):
+        for i in range(len(rows)):
+            cleaned = np.nan_to_num(rows[i]) * 2
+            marked = np.where(rows[i] != -np.inf, 1.0, rows[i]) * 2
+        return cleaned, marked
+
+    return [whole(f)(np.full((70, width), np.nan, dtype)) for width in (1, 3) for dtype in "fd"]

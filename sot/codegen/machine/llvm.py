@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import itertools
+import math
 import operator
 import struct
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
@@ -51,7 +52,7 @@ class Reg:
     def __init__(self, b: Emitter, text: str, kind: str, lanes: int = 1, function: _Function | None = None) -> None:
         self.b, self.text, self.kind, self.lanes, self.function = b, text, kind, lanes, function
         self.constant: Any = None
-        self.comparison: tuple[str, Reg, Reg] | None = None  # If it tells how two floats are ordered.
+        self.comparison: tuple[str, Reg, Reg] | None = None  # If it is a strict comparison of two floats.
 
     @property
     def type(self) -> str:
@@ -430,9 +431,15 @@ class Emitter:
         return self.emit(f"{name} {self.typed(a)}, {self.ref(b)}", kind, a.lanes)
 
     def compare(self, predicate: str, a: Any, b: Any) -> Reg:
-        """A comparison of floats is quiet. Left to itself, LLVM picks instructions that a NaN makes signal."""
+        """A comparison of floats is quiet. Left to itself, LLVM picks instructions that a NaN makes signal.
+
+        It does so for equality too, if it finds that one side is infinite.
+        """
+        constants = [x.constant if isinstance(x, Reg) else x for x in (a, b)]
+        has_finite_side = any(x is not None and math.isfinite(x) for x in constants)
         a, b = self.matched(a, b)
-        if a.is_float and predicate not in ("oeq", "une", "uno", "ord"):
+        is_quiet = predicate in ("uno", "ord") or (predicate in ("oeq", "une") and has_finite_side)
+        if a.is_float and not is_quiet:
             arguments = [self.typed(a), self.typed(b), f'metadata !"{predicate}"', _STRICT]
             result = self.raw_intrinsic(f"experimental.constrained.fcmp.{a.mangled}", I1, a.lanes, arguments)
             result.comparison = predicate, a, b
