@@ -315,3 +315,15 @@ def test_comparing_a_nan_with_infinity_is_quiet(whole):
         return cleaned, marked
 
     return [whole(f)(np.full((70, width), np.nan, dtype)) for width in (1, 3) for dtype in "fd"]
+
+
+@differential
+def test_repeated_indices_in_column_order_are_visited_as_numpy_does(whole):
+    def f(keys, values):
+        last, sums = np.zeros(16), np.zeros(16)
+        last[keys % 16] = values * 2
+        np.add.at(sums, keys % 16, values * 2)
+        return last, sums
+
+    rng = np.random.default_rng(0)
+    return whole(f)(rng.integers(0, 99, (7, 47)).T, rng.random((7, 47)).T)

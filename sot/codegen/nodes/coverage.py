@@ -106,11 +106,20 @@ def _is_lowered(node: Node) -> bool:
     if isinstance(op, Borrowed):
         return borrowed.is_supported(node)
     if isinstance(op, Scatter):
-        return op.ufunc is None or formulas.is_supported(op.ufunc, [node.operands[0].array.dtype] * 3)
+        has_formula = op.ufunc is None or formulas.is_supported(op.ufunc, [node.operands[0].array.dtype] * 3)
+        return has_formula and not _order_may_differ(node, op)
     if isinstance(op, Reshape):
         return node.operands[0].array.is_c_contiguous
     families = Pointwise | Reduction | Piecewise | Update | View | Scan | Compress | Expand | CountTrue | Part | Random
     return isinstance(op, families | Load | Store | If | Extent | HasClass | Narrow | Same | Within | Refer | InPython)
+
+
+def _order_may_differ(node: Node, op: Scatter) -> bool:
+    """A kernel visits indices in C order, and NumPy as they lie in memory. That can show where they repeat."""
+    array, values = node.operands[:2]
+    is_tally = op.ufunc in (np.add, np.maximum, np.minimum) and array.array.dtype.kind in "biu"
+    orders = (x.type.stepping_order for x in op.indices(node) if isinstance(x.type, Array))
+    return not is_tally and bool(shape_of(values.type)) and any(order != sorted(order) for order in orders)
 
 
 def _beats_blas(node: Node, op: Contract) -> bool:
