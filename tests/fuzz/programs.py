@@ -2,6 +2,7 @@
 
 import dataclasses
 import random
+import warnings
 
 from tests.fuzz import inputs
 from tests.fuzz.expressions import Dim, Expressions, Variable, widest
@@ -43,7 +44,8 @@ class Case:
 
     def function(self):
         scope = {"__name__": "generated"}
-        exec(compile(PRELUDE + self.source, "<generated>", "exec"), scope)
+        with warnings.catch_warnings(action="ignore", category=SyntaxWarning):  # Shrinking may leave `1[0]`.
+            exec(compile(PRELUDE + self.source, "<generated>", "exec"), scope)
         return scope["f"]
 
 
