@@ -60,7 +60,8 @@ def _memory_order(array):
 def _compare_numbers(got, want, where, exact):
     assert (got.dtype, got.shape) == (want.dtype, want.shape), where
     if want.dtype.kind not in "fc":
-        assert got.tolist() == want.tolist(), where
+        is_equal = got.tolist() == want.tolist()
+        assert is_equal or (want.dtype == object and repr(got.tolist()) == repr(want.tolist())), where  # NaN != NaN
         return
     eps = float(np.finfo(want.dtype).eps)
     with np.errstate(all="ignore"):

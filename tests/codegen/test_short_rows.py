@@ -1,10 +1,12 @@
 """Arrays whose last axes are short: flattened, staged in registers, selected from, and walked by window loops."""
 
+import concurrent.futures
 import itertools
 
 import numpy as np
 import pytest
 
+import sot
 from tests.codegen.support import remarks_after_checking, whole_numbers
 
 RNG = np.random.default_rng(0)
@@ -23,6 +25,21 @@ def test_rows_are_read_and_written_whole(dtype, width):
         (whole_numbers(n, width, dtype=dtype), whole_numbers(n, width, dtype=dtype)) for n in (1003, 33, 64)
     ]
     assert "vectors" in remarks_after_checking(normalise, *first, then=later)
+
+
+def test_columns_that_another_thread_owns_are_never_stored():
+    def update(x):
+        for _ in range(40):
+            x[:, 1:] = np.sqrt(x[:, 1:] * x[:, 1:].sum(axis=1, keepdims=True))
+
+    x, traced = np.zeros((20_000, 9)), sot.trace(update)
+    traced(x)
+    with concurrent.futures.ThreadPoolExecutor(1) as pool:
+        running, rounds = pool.submit(lambda: [traced(x) for _ in range(5)]), 0
+        while not running.done():
+            x[:, 0] += 1
+            rounds += 1
+    assert (x[:, 0] == rounds).all()
 
 
 def test_stacks_of_tiny_complex_matrices():

@@ -189,7 +189,10 @@ class Idioms(Chains, Tensors):
         lines = self.pick(
             [f"out = {self.pick([], [], [0], [0.5, 1.0], '[ys[0]]')}", *self.loop("i", limits, *steps)],
             [f"out = [{item} for i, y in enumerate(ys){self.pick('', '', ' if y > 0')}]"],
-            [f"out = {x}.ravel().tolist()", f"out[{self.pick(0, -1, 'z')}] = {self.pick(1, 0.5, 2**63, True, 's')}"],
+            [
+                f"out = {x}.ravel().tolist()",
+                f"out[{self.pick(0, -1, 'z')}] = {self.pick(1, 0.5, 2**63, 2**70, True, 's')}",
+            ],
         )
         return [start, *lines, f"box.log.append({made.format('out')}{self.pick('', '[::-1] * 2')})"]
 

@@ -77,6 +77,8 @@ def _rows(plan: Plan, loop: Loop, root: Value, found: list[Access]) -> list[Rows
         return []
     if is_written and _shares_rows(plan, loop, [access.index[axis] for access in found for axis in axes]):
         return []
+    if is_written and root.node is None and _columns_written(loop, found, axes) < length:
+        return []  # The caller's other threads may own the rest.
     inner = {x.axis.symbol for x in loop.loops()} - {symbol}
     unknown = plan.stager.subscripts.keys() | plan.stager.probes
 
@@ -89,6 +91,16 @@ def _rows(plan: Plan, loop: Loop, root: Value, found: list[Access]) -> list[Rows
     is_read = root not in plan.stager.buffers or not all(stage in loop.stages for stage in writers)
     chosen = (each for each in by_start.items() if is_worth_it(*each))
     return [Rows(root, start, tuple(axes), length, indices, is_read, is_written) for start, indices in chosen]
+
+
+def _columns_written(loop: Loop, found: list[Access], axes: list[int]) -> int:
+    extents = {x.axis.symbol: x.axis.extent for x in loop.loops() if isinstance(x.axis.extent, int)}
+    columns = set()
+    for place in {tuple(access.index[axis] for axis in axes) for access in found if access.writes}:
+        used = [symbol for symbol in extents if any(symbol in sizes.free_symbols(at) for at in place)]
+        for values in itertools.product(*(range(extents[symbol]) for symbol in used)):
+            columns.add(tuple(sizes.substitute(at, dict(zip(used, values, strict=True))) for at in place))
+    return len(columns)
 
 
 def _shares_rows(plan: Plan, loop: Loop, columns: list[Dim]) -> bool:
