@@ -24,6 +24,11 @@ class _Waiting(NamedTuple):
     step: int
 
 
+def _is_apart(a: Index, b: Index) -> bool:
+    """Whether two places in one iteration are sure to differ."""
+    return any(isinstance(gap := mine - theirs, int) and gap != 0 for mine, theirs in zip(a, b, strict=True))
+
+
 class StoreQueue:
     def __init__(self, b: Context, may_alias: Callable[[Value, Value], bool]) -> None:
         self.b, self._may_alias = b, may_alias
@@ -38,7 +43,9 @@ class StoreQueue:
         if block.twin or not (isinstance(step, int) and 1 < step <= memory.WIDEST_SHUFFLE and is_plain):
             self.drain(buffer)
             return memory.store(b, block, index, x)
-        self.drain(buffer, sibling_step=step if len(self._waiting) < _MOST_GROUPS * step else 0)
+        # Stores overtake each other in the queue, so `a[:, k]` must not wait beside `a[:, 0]`.
+        is_apart = all(_is_apart(index, other.at) for (root, _), other in self._waiting.items() if root is buffer)
+        self.drain(buffer, sibling_step=step if is_apart and len(self._waiting) < _MOST_GROUPS * step else 0)
         self._waiting[buffer, offset] = _Waiting(block, index, x, step)
         for first in (offset - place for place in range(step)):
             group = [(buffer, first + place) for place in range(step)]

@@ -1,0 +1,16 @@
+"""Programs in which a transformation of loop nests once met a case that its conditions had left out."""
+
+import numpy as np
+
+from tests.codegen.support import remarks_after_checking, whole_numbers
+
+
+def test_a_store_to_a_variable_column_keeps_its_place_among_interleaved_ones():
+    def f(a, x, k):
+        a[:, k] = x
+        a[:, 0] = x + 1
+        a[:, 1] = x + 2
+        a[:, 2] = x + 3
+
+    a, x = whole_numbers(200, 3), whole_numbers(200)
+    remarks_after_checking(f, a, x, 2, then=[(a, x, 1)])
