@@ -14,3 +14,20 @@ def test_a_store_to_a_variable_column_keeps_its_place_among_interleaved_ones():
 
     a, x = whole_numbers(200, 3), whole_numbers(200)
     remarks_after_checking(f, a, x, 2, then=[(a, x, 1)])
+
+
+def test_a_flattened_store_keeps_a_transposed_twin_up_to_date():
+    def f(a, out):
+        for j in range(1, a.shape[1] - 1):
+            a[j : j + 2] += 1
+            for k in range(a.shape[1]):
+                out[j] = out[j - 1] % 5 + (a[:, j] * a[:, k]).max() + a[j].sum()
+
+    def g(a, out):
+        for j in range(1, a.shape[1] - 1):
+            a[: j // 4] += 1
+            for k in range(a.shape[1]):
+                out[j] = out[j - 1] % 5 + (a[:, j] * a[:, k]).max() + a[j].sum()
+
+    for function in (f, g):
+        assert "transposed copy" in remarks_after_checking(function, whole_numbers(40, 40), whole_numbers(40))

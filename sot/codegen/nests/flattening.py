@@ -18,7 +18,7 @@ def flatten(b: Context, plan: Plan, item: Item, offset: Offset) -> None:
     for inner in item.items:
         flatten(b, plan, inner, offset)
     inner = item.items[0]
-    if len(item.items) > 1 or not isinstance(inner, Loop) or not _run_on(plan, item, inner, offset):
+    if len(item.items) > 1 or not isinstance(inner, Loop) or not _run_on(b, plan, item, inner, offset):
         return
     b.bind(item.axis.symbol, b.const(0, I64))
     depth = item.stages[0].axes.index(item.axis)
@@ -32,7 +32,7 @@ def flatten(b: Context, plan: Plan, item: Item, offset: Offset) -> None:
         loops[:] = [(item if loop is inner else loop, axis) for loop, axis in loops]
 
 
-def _run_on(plan: Plan, outer: Loop, inner: Loop, offset: Offset) -> bool:
+def _run_on(b: Context, plan: Plan, outer: Loop, inner: Loop, offset: Offset) -> bool:
     symbols = outer.axis.symbol, inner.axis.symbol
     if any(stage.direction or len(stage.ordered.intersection(symbols)) == 1 for stage in outer.stages):
         return False
@@ -40,6 +40,9 @@ def _run_on(plan: Plan, outer: Loop, inner: Loop, offset: Offset) -> bool:
         return False
     places = [offset(x.root, x.index) for stage in outer.stages for x in stage.accesses]
     places += [x.index[0] for x in distinct(outer.stages) if x.kind is Kind.POSITION]
+    for write in (write for stage in outer.stages for write in stage.writes):
+        if (block := b.known.get(write.buffer)) and block.twin:  # A store goes to both.
+            places += [block.offset(write.index), block.twin.offset(write.index)]
     for place in places:
         down, rest = sizes.split(place, symbols[0])
         across, rest = sizes.split(rest, symbols[1])
