@@ -31,3 +31,27 @@ def test_a_flattened_store_keeps_a_transposed_twin_up_to_date():
 
     for function in (f, g):
         assert "transposed copy" in remarks_after_checking(function, whole_numbers(40, 40), whole_numbers(40))
+
+
+def quiet_but_for_one_row(value):
+    rows = np.zeros((40, 200))
+    rows[20] = value
+    return rows
+
+
+def test_a_loop_has_not_settled_if_its_counter_reaches_a_mask_through_an_updated_temporary():
+    def f(y, w):
+        for k in range(len(w)):
+            d = w[k].copy()
+            d -= y
+            y[d > 0] += 1
+
+    assert "in registers" in remarks_after_checking(f, np.ones(200), quiet_but_for_one_row(5))
+
+
+def test_a_loop_has_not_settled_if_a_later_cast_may_warn():
+    def f(y, w):
+        for k in range(len(w)):
+            y[:] = np.where(y < 0, w[k].astype(np.float32), y)
+
+    assert "in registers" in remarks_after_checking(f, np.ones(200, np.float32), quiet_but_for_one_row(1e300))

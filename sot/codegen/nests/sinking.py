@@ -18,7 +18,9 @@ from sot.codegen.plans.expressions import Expr, Kind, Write
 from sot.codegen.plans.fusion import Item, Loop, Plan
 from sot.codegen.plans.stages import Axis, Stage
 from sot.graph import sizes
+from sot.graph.ir import Effect
 from sot.graph.sizes import Symbol
+from sot.ops import inference
 
 _MOST_STREAMS = 16  # That a prefetcher can follow.
 _MOST_COST = 16  # In a longer body, loads and stores are cheap beside the wait for the last iteration's result.
@@ -77,9 +79,9 @@ def height(plan: Plan, items: Sequence[Item], symbols: set[Symbol]) -> int:
 
 def settling_masks(plan: Plan, stages: Sequence[Stage], symbols: set[Symbol]) -> list[Expr]:
     """The masks of a body that only updates under masks, and would do just the same again if none held."""
-    local = {x.buffer: x.value for stage in stages for x in stage.writes if x.buffer in plan.shrunk}
+    local = [x.value for stage in stages for x in stage.writes if x.buffer in plan.shrunk]
     masks = []
-    for write in (x for stage in stages for x in stage.writes if x.buffer not in local):
+    for write in (x for stage in stages for x in stage.writes if x.buffer not in plan.shrunk):
         if write.value.subject is not np.where or write.combiner:
             return []
         mask, _, old = write.value.arguments
@@ -88,6 +90,12 @@ def settling_masks(plan: Plan, stages: Sequence[Stage], symbols: set[Symbol]) ->
         masks.append(mask)
     # What follows the counter may be stored under a mask, but must not decide one, nor raise flags of its own.
     counting = [x for x in distinct(stages) if x.symbols & symbols]
-    deciding = {*expressions.walk([*masks, *local.values()])}
-    is_quiet = all(x.kind is not Kind.COMPUTE or x.subject is np.where or x.mask for x in counting)
+    deciding = {*expressions.walk([*masks, *local])}
+    is_quiet = all(x.mask in masks for x in counting if _may_raise_flags(x))
     return masks if is_quiet and deciding.isdisjoint(counting) else []
+
+
+def _may_raise_flags(x: Expr) -> bool:
+    if x.kind is Kind.CAST:
+        return Effect.WARNS in inference.cast_effects(*x.loop)
+    return x.kind is Kind.COMPUTE and x.subject is not np.where
