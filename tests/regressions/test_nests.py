@@ -1,6 +1,7 @@
 """Programs in which a transformation of loop nests once met a case that its conditions had left out."""
 
 import numpy as np
+import pytest
 
 from tests.codegen.support import remarks_after_checking, whole_numbers
 
@@ -55,3 +56,19 @@ def test_a_loop_has_not_settled_if_a_later_cast_may_warn():
             y[:] = np.where(y < 0, w[k].astype(np.float32), y)
 
     assert "in registers" in remarks_after_checking(f, np.ones(200, np.float32), quiet_but_for_one_row(1e300))
+
+
+@pytest.mark.parametrize("search", [np.searchsorted, lambda a, v: np.interp(v, a, a)], ids=["searchsorted", "interp"])
+def test_a_search_may_overwrite_its_own_table(search):
+    def f(a, v):
+        a[:] = search(a, v)
+
+    remarks_after_checking(f, np.arange(200.0), np.arange(200.0)[::-1] * 2)
+
+
+def test_checking_no_indices_does_not_vouch_for_others_like_them():
+    def f(a, n, m, k):
+        return a[np.full(n, k)], a[np.full(m, k)]
+
+    a = whole_numbers(50)
+    remarks_after_checking(f, a, 20, 30, 7, then=[(a, 0, 30, 70)], exits=True)

@@ -127,7 +127,7 @@ class Stager:
         self._elements: dict[tuple[Value, Index], Expr] = {}
         self._written: list[Value] = []
         self._versions: dict[Value, tuple[int, int]] = {}  # How many of those writes there were, and how many hit it.
-        self._checked: set[Expr] = set()
+        self._checked: set[tuple[Expr, Index]] = set()  # With its shape, as a test over an empty one finds nothing.
         self._copies: dict[Value, tuple[Value, int, int]] = {}  # An array's exact copy, and the versions of both.
         self._saved_parts: dict[tuple[Value, Index], tuple[Value, Index]] = {}
         self._read_instead: dict[Value, Value] = {}
@@ -360,7 +360,8 @@ class Stager:
         reads = (
             x for x in stage.expressions if x.kind is Kind.READ and self.may_alias(x.subject, stage.writes[0].buffer)
         )
-        parts = [x for x in reads if not x.symbols >= {axis.symbol for axis in stage.axes} and not x.subscripts]
+        direct = (x for x in reads if not x.subscripts and self.probes.isdisjoint(x.symbols))
+        parts = [x for x in direct if not x.symbols >= {axis.symbol for axis in stage.axes}]
         if not 0 < len(parts) <= TINY:
             return stage
         saved: dict[tuple[Value, Index], tuple[Value, Index]] = {}
@@ -492,9 +493,9 @@ class Stager:
     def _check_indices(self, node: Node, op: Checked) -> None:
         shape = op.index_shape(node)
         test = op.out_of_range(node, self, self._space(shape, range(len(shape)), ())[1][0])
-        if test in self._checked or (isinstance(op, Indexed) and _indices_always_fit(node, op)):
+        if (test, shape) in self._checked or (isinstance(op, Indexed) and _indices_always_fit(node, op)):
             return
-        self._checked.add(test)
+        self._checked.add((test, shape))
         fault = self._temporary(BOOL, ())
         first = len(self.stages)
         self._reduce(
