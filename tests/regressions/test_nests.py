@@ -72,3 +72,26 @@ def test_checking_no_indices_does_not_vouch_for_others_like_them():
 
     a = whole_numbers(50)
     remarks_after_checking(f, a, 20, 30, 7, then=[(a, 0, 30, 70)], exits=True)
+
+
+def huge_at(place):
+    a = np.ones(100_000)
+    a[place] = 1e300
+    return a
+
+
+def test_an_array_still_warns_if_its_only_whole_reader_is_recomputed_in_part():
+    def f(a, b):
+        x = a * b
+        return (-x)[2:] + x[1:-1]
+
+    remarks_after_checking(f, huge_at(0), huge_at(0))
+
+
+def test_an_array_still_warns_if_a_shifted_read_of_it_is_broadcast_to_nothing():
+    def f(a, b, n):
+        x = a * b
+        return x[1:] * np.ones((n, 1)), x[:-1] + 1
+
+    a = huge_at(-1)
+    remarks_after_checking(f, a, a, 2, then=[(a, a, 0)])

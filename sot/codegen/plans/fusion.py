@@ -94,8 +94,12 @@ class Plan:
         self.nodes, self.needed, self.aliases = nodes, needed, aliases
         self._uses = self._find_uses()
         self._build(recomputed={*never_stored})
-        if recomputed := {buffer for buffer in self.stager.buffers if self._is_better_recomputed(buffer)}:
-            self._build({*recomputed, *never_stored})
+        self._recomputed: set[Value] = set()
+        for buffer in self.stager.buffers:  # In order, as an array takes over the warnings of those inlined into it.
+            if self._is_better_recomputed(buffer):
+                self._recomputed.add(buffer)
+        if self._recomputed:
+            self._build({*self._recomputed, *never_stored})
 
     def _build(self, recomputed: set[Value]) -> None:
         self.stager = Stager(self.nodes, self._choose_inlined(recomputed), self.aliases, self._counted)
@@ -191,9 +195,8 @@ class Plan:
     def _may_warn(self, value: Value) -> bool:
         """Whether a node does, or any that is inlined into it."""
         assert value.node
-        inlined = (
-            x for x in map(accesses.root_of, value.node.operands) if x.node in self.nodes and x not in self._local
-        )
+        made = (x for x in map(accesses.root_of, value.node.operands) if x.node in self.nodes)
+        inlined = (x for x in made if x not in self._local or x in self._recomputed)
         return Effect.WARNS in value.node.effects or any(map(self._may_warn, inlined))
 
     def _is_read_whole(self, buffer: Value) -> bool:
@@ -206,7 +209,8 @@ class Plan:
                 symbol = next((symbol for symbol in sizes.symbols_of(at) if symbol in extents), None)
                 start, length = (at - symbol.size, extents.pop(symbol)) if symbol else (at, 1)
                 partial += [(axis, start, start + length)] if (start, length) != (0, extent) else []
-            if len(partial) == 1 and isinstance(partial[0][1], int) and not access.writes and not stage.selection:
+            is_sure = not stage.selection and all(sizes.nonnegative(extent - 1) for extent in extents.values())
+            if len(partial) == 1 and isinstance(partial[0][1], int) and not access.writes and is_sure:
                 spans.setdefault(partial[0][0], []).append(partial[0][1:])
         return any(
             first[0] == 0 and last[1] == buffer.array.shape[axis] and sizes.nonnegative(first[1] - last[0])
