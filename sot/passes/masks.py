@@ -49,6 +49,8 @@ class _Widener:
         dtype = array.array.dtype
         wide = self._widened(values) if isinstance(values.type, Array) else self.b.emit(Copy(dtype), values)
         self._check_move()
+        if isinstance(values.type, Array) and wide.array.ndim != array.array.ndim:
+            raise Unsupported("the picked elements are broadcast along another axis")
         if wide.array.dtype != dtype:
             raise Unsupported("the cast of an element that is not picked might warn")
         self.b.emit(AssignWhere(), array, wide, self._mask_for(array))
@@ -111,8 +113,8 @@ class _Widener:
         return node
 
     def _masked_map(self, node: Node, function: Callable[..., Any], operands: Sequence[Value]) -> Value:
-        if len({x.array.ndim for x in operands if isinstance(x.type, Array)}) > 1:
-            raise Unsupported("it broadcasts")
+        if len({x.array.ndim for x in operands if isinstance(x.type, Array)}) != 1:
+            raise Unsupported("it broadcasts, or has no array")
         wide = [self._widened(x) if isinstance(x.type, Array) else x for x in operands]
         outer, self.b.position = self.b.position, node.position
         mask = self._mask_for(next(x for x in wide if isinstance(x.type, Array)))
@@ -132,6 +134,9 @@ class _Widener:
         first = min(map(nodes.index, self.replaced), default=len(nodes))
         if any(node not in involved and node.all_effects() & (Effect.WRITES | Effect.PYTHON) for node in nodes[first:]):
             raise Unsupported("something is written in between")
+        warning = min((nodes.index(node) for node in self.replaced if node.effects & Effect.WARNS), default=len(nodes))
+        if any(node not in involved and node.all_effects() & Effect.RAISES for node in nodes[warning:]):
+            raise Unsupported("an error in between would overtake a warning")
 
     def _remove_replaced(self) -> None:
         self.b.block.nodes[:] = [node for node in self.b.block.nodes if node not in self.replaced]

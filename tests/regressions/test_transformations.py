@@ -1,0 +1,30 @@
+"""Transformations whose conditions held by themselves, but not with aliasing, an error or another transformation."""
+
+import numpy as np
+
+from tests.codegen.support import remarks_after_checking, whole_numbers
+
+
+def test_a_masked_map_warns_before_a_later_error():
+    def total(x, mask, at):
+        logs = np.log(x[mask])
+        return x[at] + logs.sum()
+
+    x = whole_numbers(50)
+    remarks_after_checking(total, x, x < 9, 3, then=[(x, x < 9, 99)], exits=True)
+
+
+def test_picked_elements_are_broadcast_to_each_picked_row():
+    def spread(x, mask):
+        table = np.zeros((len(mask), len(x[mask])))
+        table[mask] = x[mask]
+        return table
+
+    remarks_after_checking(spread, whole_numbers(50), whole_numbers(50) < 0)
+
+
+def test_a_choice_between_scalars_is_assigned_under_a_mask():
+    def fill(x, mask, level):
+        x[mask] = np.where(level > 0, 1.0, 2.0)
+
+    remarks_after_checking(fill, whole_numbers(50), whole_numbers(50) < 0, 1.5)
