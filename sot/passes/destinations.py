@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from sot.graph.alias import Aliases
-from sot.graph.builder import Builder
+from sot.graph.builder import Builder, Inference
 from sot.graph.ir import Block, Effect, Node, Value
 from sot.graph.types import Array
-from sot.ops import accesses
+from sot.ops import accesses, inference
 from sot.ops.elementwise import Assign, Fill, is_uninitialised
 from sot.ops.families import View
 
@@ -37,12 +37,19 @@ def _construction(block: Block, copy: Node, users: dict[Value, list[Node]], alia
     for node in span[1:]:
         if isinstance(node.op, Assign) and accesses.root_of(node.operands[0]) is temporary:
             source = node.operands[1]
-            if node.effects & Effect.WARNS or aliases.may_alias(source, target) or aliases.may_alias(source, temporary):
+            if _may_complain(node) or aliases.may_alias(source, target) or aliases.may_alias(source, temporary):
                 return None
         elif node.effects or not (isinstance(node.op, View) or not isinstance(node.result.type, Array)):
             return None
     own = [temporary, *(x for node in span for x in node.results if accesses.root_of(x) is temporary)]
     return span if all(user in span or user is copy for x in own for user in users.get(x, ())) else None
+
+
+def _may_complain(assignment: Node) -> bool:
+    """Whether converting its value may warn or raise."""
+    (target, source), facts = assignment.operands, Inference(None)
+    inference.convert(facts, source, target.array.dtype)
+    return bool(facts.effects & (Effect.WARNS | Effect.RAISES))
 
 
 def _redirect(block: Block, copy: Node, span: list[Node]) -> None:

@@ -1,6 +1,7 @@
 """Transformations whose conditions held by themselves, but not with aliasing, an error or another transformation."""
 
 import numpy as np
+import pytest
 
 from tests.codegen.support import remarks_after_checking, whole_numbers
 
@@ -28,3 +29,14 @@ def test_a_choice_between_scalars_is_assigned_under_a_mask():
         x[mask] = np.where(level > 0, 1.0, 2.0)
 
     remarks_after_checking(fill, whole_numbers(50), whole_numbers(50) < 0, 1.5)
+
+
+@pytest.mark.parametrize(("dtype", "value"), [(np.int8, 300), (np.int64, 2**70), (np.float64, 10**400)], ids=range(3))
+def test_a_destination_is_untouched_if_filling_its_temporary_fails(dtype, value):
+    def rebuild(a, value):
+        parts = np.empty(len(a), a.dtype)
+        parts[:1] = 9
+        parts[1:] = value
+        a[:] = parts
+
+    remarks_after_checking(rebuild, whole_numbers(40, dtype=dtype), value, exits=True)
