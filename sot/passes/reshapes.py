@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from sot.graph import sizes
+from sot.graph.alias import Aliases
 from sot.graph.builder import Builder
 from sot.graph.ir import Block, Node
 from sot.ops.elementwise import Copy, Map
+from sot.ops.families import Update
 from sot.ops.regrouping import Regroup, common_end
 from sot.ops.views import Reshape
 from sot.passes.identity import Identities
@@ -22,7 +24,8 @@ def fuse_reshapes(graph: Block) -> None:
         source = node.operands[0]
         if _regroups_a_map(graph, node):
             node.op = Regroup()
-        elif not source.array.is_c_contiguous:  # NumPy will copy it, as far as its strides can be predicted.
+        elif not source.array.is_c_contiguous and not _may_change_in_use(block, node, identities.aliases):
+            # NumPy will copy it, as far as its strides can be predicted.
             builder = Builder(Block())
             builder.position = node.position
             node.operands[0] = builder.emit(Copy(source.array.dtype, "C"), source)
@@ -34,6 +37,17 @@ def _is_dense_reshape(node: Node) -> bool:
     return (
         isinstance(node.op, Reshape) and node.result.array.dtype.kind in "biufc" and node.result.array.is_c_contiguous
     )
+
+
+def _may_change_in_use(block: Block, reshape: Node, aliases: Aliases) -> bool:
+    """If it is a view after all, it shows what is written through another name. An update reads before it writes."""
+    later, views, end = block.nodes[block.nodes.index(reshape) + 1 :], {reshape.result}, 0
+    for at, outer in enumerate(later):
+        for node in outer.walk():
+            if not views.isdisjoint(node.operands):
+                end = at if isinstance(outer.op, Update) else at + 1
+                views.update(node.results if node.op.aliased(node) else ())
+    return aliases.overlaps([reshape.result], aliases.written_in(later[:end]))
 
 
 def _regroups_a_map(graph: Block, node: Node) -> bool:

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import sot
 from tests.codegen.support import remarks_after_checking, whole_numbers
 
 
@@ -40,3 +41,15 @@ def test_a_destination_is_untouched_if_filling_its_temporary_fails(dtype, value)
         a[:] = parts
 
     remarks_after_checking(rebuild, whole_numbers(40, dtype=dtype), value, exits=True)
+
+
+def test_a_reshape_that_turns_out_to_be_a_view_shows_a_write_to_an_alias():
+    def doubled(a, b, width):
+        flat = a[:, :width].reshape(-1)
+        b[0, 0] = 77.0
+        return flat * 2
+
+    traced = sot.trace(doubled, fullgraph=True)
+    for width in (10, 20):
+        ours, theirs = whole_numbers(20, 20), whole_numbers(20, 20)
+        np.testing.assert_array_equal(traced(ours, ours, width), doubled(theirs, theirs, width))
