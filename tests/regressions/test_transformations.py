@@ -53,3 +53,12 @@ def test_a_reshape_that_turns_out_to_be_a_view_shows_a_write_to_an_alias():
     for width in (10, 20):
         ours, theirs = whole_numbers(20, 20), whole_numbers(20, 20)
         np.testing.assert_array_equal(traced(ours, ours, width), doubled(theirs, theirs, width))
+
+
+def test_a_tiled_loop_with_no_rows_still_warns():
+    def scale(a, weights):
+        for k in range(1, a.shape[1]):
+            a[10:-10, k] = a[10:-10, k - 1] * (1.0 / weights[k])
+
+    calls = [(whole_numbers(500, 300), np.ones(300)), (whole_numbers(20, 300), np.zeros(300))]
+    assert "slab" in remarks_after_checking(scale, *calls[0], then=calls[1:])

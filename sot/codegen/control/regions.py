@@ -104,7 +104,8 @@ class _UserLoop:
             return False
 
         def slabs(start: Reg, stop: Reg) -> None:
-            with b.loop(start, stop, tiling.height) as first:
+            # With no rows there is one empty slab, as the loop's scalars may still warn or raise.
+            with b.loop(start, b.intrinsic("smax", stop, 1), tiling.height) as first:
                 tiling.bounds = first, b.intrinsic("smin", first + tiling.height, stop)
                 with transposing.slabs(b, shared.storage, self.node, shared.aliases, tiling):
                     self._in_order(b.const(0, I64), count)
