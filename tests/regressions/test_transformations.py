@@ -1,10 +1,13 @@
 """Transformations whose conditions held by themselves, but not with aliasing, an error or another transformation."""
 
+import math
+
 import numpy as np
 import pytest
 
 import sot
 from tests.codegen.support import remarks_after_checking, whole_numbers
+from tests.fuzz.thresholds import lowered
 
 
 def test_a_masked_map_warns_before_a_later_error():
@@ -62,3 +65,25 @@ def test_a_tiled_loop_with_no_rows_still_warns():
 
     calls = [(whole_numbers(500, 300), np.ones(300)), (whole_numbers(20, 300), np.zeros(300))]
     assert "slab" in remarks_after_checking(scale, *calls[0], then=calls[1:])
+
+
+def test_an_element_that_is_read_before_an_inner_loop_is_not_read_again():
+    def shift(a):
+        for i in range(a.shape[0]):
+            first = a[i, 0, 0]
+            for j in range(a.shape[1]):
+                a[i, j, :] += first
+
+    remarks_after_checking(shift, whole_numbers(30, 20, 3))
+
+
+def test_a_scalar_of_a_time_step_follows_arrays_that_change_places():
+    def relax(u, v, a, b, steps):
+        for _ in range(steps):
+            source = math.exp(a[0])
+            v[1:-1] = (u[2:] + u[:-2]) * 0.5 + source
+            u[1:-1] = (v[2:] + v[:-2]) * 0.5
+            a, b = b, a
+
+    with lowered():
+        remarks_after_checking(relax, *whole_numbers(2, 200, 40), np.zeros(10), np.full(10, -np.inf), 20)

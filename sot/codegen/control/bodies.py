@@ -57,6 +57,10 @@ def plan(b: Context, loop: Node, aliases: Aliases, is_independent: bool) -> Body
     successors = {slot.param: slot.next for slot in control.slots(loop)}
     if any(x.results for x in loops[1:]) or not _only_rotate(loop, successors, aliases):
         return None
+    # What stands between the loops is done again in each iteration of the innermost.
+    between = [x.operands[0] for x in nodes if isinstance(x.op, Load) and x not in loops[-1].regions[0].nodes]
+    if aliases.overlaps(between, aliases.written_in([loop])):
+        return None
     inner = tuple(Axis(control.counter(x), x.operands[0].size) for x in loops[1:])
     prelude = [] if inner else _prelude(loop, aliases)
     run = [node for node in nodes if not _is_addressing(node) and node not in prelude]
@@ -91,7 +95,7 @@ def _only_rotate(loop: Node, successors: dict[Value, Value], aliases: Aliases) -
 
 def _prelude(loop: Node, aliases: Aliases) -> list[Node]:
     """The scalar nodes that no stage can hold, such as `math.exp(-t)`, with all that they need; or else none."""
-    nodes, written = loop.regions[0].nodes[:-1], aliases.written_in([loop])
+    nodes, changing = loop.regions[0].nodes[:-1], [*aliases.written_in([loop]), *control.iter_args(loop)]
     wanted = {
         x for x in nodes if isinstance(x.op, Apply) and not _is_addressing(x) and not _can_be_staged(x, loop, False)
     }
@@ -99,7 +103,7 @@ def _prelude(loop: Node, aliases: Aliases) -> list[Node]:
         if node in wanted:
             wanted.update(x.node for x in node.operands if x.node and x.node in nodes)
     for node in wanted:
-        is_read = isinstance(node.op, Load) and not aliases.overlaps(node.operands[:1], written)
+        is_read = isinstance(node.op, Load) and not aliases.overlaps(node.operands[:1], changing)
         is_native = coverage.support_for(node) is Support.NATIVE and _has_same_errstate(node, loop)
         if not is_native or not (is_read or isinstance(node.op, Apply | Extent | View)) or node.on_error:
             return []
