@@ -87,3 +87,11 @@ def test_a_scalar_of_a_time_step_follows_arrays_that_change_places():
 
     with lowered():
         remarks_after_checking(relax, *whole_numbers(2, 200, 40), np.zeros(10), np.full(10, -np.inf), 20)
+
+
+def test_a_multiple_of_the_counter_does_not_wrap():
+    def ramp(out, x, step):
+        for i in range(len(x)):
+            out[i, :] = x[i, :] + i * step
+
+    remarks_after_checking(ramp, *whole_numbers(2, 30, 3), 2**62, exits=True)

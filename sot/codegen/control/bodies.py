@@ -135,8 +135,8 @@ def _is_unknown(b: Context, value: Value) -> bool:
 
 
 def _fits_any_use(value: Value, run: list[Node]) -> bool:
-    """Whether a value is a size, such as the counter, that no user converts to a type too narrow for it."""
-    if getattr(value.type, "size", None) is None:
+    """Whether a value is a size, such as the counter, that cannot wrap, and that no user narrows too far."""
+    if getattr(value.type, "size", None) is None or not _holds(np.dtype(np.int64), value.size):
         return False
     users = [node for node in run if value in _values_read(node)]
     dtypes = {x.type.dtype for node in users for x in (*node.operands, *node.results) if isinstance(x.type, Array)}
