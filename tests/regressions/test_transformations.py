@@ -95,3 +95,17 @@ def test_a_multiple_of_the_counter_does_not_wrap():
             out[i, :] = x[i, :] + i * step
 
     remarks_after_checking(ramp, *whole_numbers(2, 30, 3), 2**62, exits=True)
+
+
+@pytest.mark.parametrize("start", [lambda i: 2 * i, lambda i: 199 - i], ids=["faster", "backwards"])
+def test_looking_ahead_reads_nothing_beyond_a_factor(start):
+    def total(x, y):
+        result = 0.0
+        for i in range(100):
+            result += (x[i] @ y[start(i) : 200].T).sum()
+        return result
+
+    x, y, traced = whole_numbers(100, 6, 64), np.full((600, 64), np.inf)[:200], sot.trace(total, fullgraph=True)
+    y[:] = whole_numbers(200, 64)
+    assert traced(x, y) == total(x, y)
+    assert not any(kernel.side_exits for kernel in traced._sot_compiler.kernels)  # An infinity would cause one.

@@ -64,6 +64,10 @@ class Lookahead:
             extents[at] = sizes.maximum(extent, last)
             later |= {symbol: at - drift * step.size for symbol in sizes.symbols_of(at)}
         left, right = (Access(x.root, tuple(sizes.substitute(at, later) for at in x.index)) for x in product.factors)
+        # An iteration is run over the whole block's extent. That is in bounds only if it is the same stretch for all.
+        ragged = {axis.symbol for axis in product.axes if self._follows(axis.extent)}
+        used = [sizes.free_symbols(at) for at in (*left.index, *right.index)]
+        self.is_in_bounds = not any(step in symbols and symbols & ragged for symbols in used)
         axes = [Axis(axis.symbol, extents[axis.symbol.size]) for axis in (*inner, *product.axes)]
         order = (*range(len(loops)), *(axis + len(loops) for axis in product.order))
         self.product = Product(
@@ -124,7 +128,7 @@ def lookaheads(b: Context, storage: Storage, loop: Node, aliases: Aliases) -> It
             ahead = Lookahead(loops, product)
             is_due = not nearer.is_matrix_product or (not loops[1:] and nearer.reuse < _LEAST_AHEAD)
             is_allowed = not ahead.is_ragged or (len(loops) == 1 and not b.activation.is_task)
-            if is_due and is_allowed and products.pays(ahead.product, b.target):
+            if is_due and is_allowed and ahead.is_in_bounds and products.pays(ahead.product, b.target):
                 yield ahead
 
 
