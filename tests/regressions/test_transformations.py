@@ -1,6 +1,8 @@
 """Transformations whose conditions held by themselves, but not with aliasing, an error or another transformation."""
 
 import math
+import mmap
+import tempfile
 
 import numpy as np
 import pytest
@@ -109,3 +111,48 @@ def test_looking_ahead_reads_nothing_beyond_a_factor(start):
     y[:] = whole_numbers(200, 64)
     assert traced(x, y) == total(x, y)
     assert not any(kernel.side_exits for kernel in traced._sot_compiler.kernels)  # An infinity would cause one.
+
+
+def _written(function, shape):
+    """A private mapping follows its file, except in the pages that have been written to."""
+    with tempfile.TemporaryFile() as file:
+        file.truncate(8 * math.prod(shape))
+        maps = [mmap.mmap(file.fileno(), 0, access=access) for access in (mmap.ACCESS_COPY, mmap.ACCESS_WRITE)]
+        private, shared = (np.frombuffer(each).reshape(shape) for each in maps)
+        function(private)
+        shared[:] = -7
+        return private != -7
+
+
+def _orthogonalise_the_top(a):
+    for k in range(40):
+        for j in range(k + 1, 40):
+            a[:128, j] -= a[:128, k] * (a[:128, k].max() * 0.001 + a[:128, j].min() * 0.001) + 1.0
+
+
+def _sweep_right(a):
+    for k in range(1, 3072):
+        a[:, k] = a[:, k - 1] + 1.0
+
+
+def _sweep_left(a):
+    for k in range(4094, 1023, -1):
+        a[:, k] = a[:, k + 1] + 1.0
+
+
+def _sweep_in_pairs(a):
+    for k in range(1, 1536):
+        a[:, 2 * k] = a[:, 2 * k - 1] + 1.0
+        a[:, 2 * k + 1] = a[:, 2 * k] + 1.0
+
+
+@pytest.mark.parametrize(
+    ("function", "shape", "remark"),
+    [
+        (_orthogonalise_the_top, (256, 40), "transposed copy"),
+        *((sweep, (70, 4096), "slab") for sweep in (_sweep_right, _sweep_left, _sweep_in_pairs)),
+    ],
+)
+def test_elements_that_a_loop_does_not_write_are_left_to_other_threads(function, shape, remark):
+    assert remark in remarks_after_checking(function, whole_numbers(*shape))
+    assert not (_written(sot.trace(function), shape) & ~_written(function, shape)).any()

@@ -1,7 +1,8 @@
 """Gives a matrix that a user's loop walks by columns a transposed copy, in which those are contiguous.
 
 Either the loop works on the copy alone, which is copied back afterwards; or, if it walks rows too, the copy is a twin
-that every store keeps up to date.
+that every store keeps up to date. An element of the caller's that the loop does not write is never copied back, as
+another thread may be writing it.
 """
 
 from __future__ import annotations
@@ -9,6 +10,7 @@ from __future__ import annotations
 import collections
 import contextlib
 import dataclasses
+import functools
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
@@ -16,8 +18,9 @@ import numpy as np
 
 from sot.codegen.control import estimates, independence
 from sot.codegen.control.tiling import Tiling
-from sot.codegen.machine.llvm import F32, F64, I64
+from sot.codegen.machine.llvm import F32, F64, I32, I64, PTR, Emitter, Reg
 from sot.codegen.routines import matrices
+from sot.codegen.routines.support import Routine
 from sot.codegen.values import memory
 from sot.codegen.values.context import Context, Lanes
 from sot.codegen.values.memory import Block
@@ -29,7 +32,7 @@ from sot.graph.ir import Effect, Node, Value
 from sot.graph.sizes import Dim, Symbol
 from sot.graph.types import Array, dense_strides
 from sot.ops import accesses
-from sot.ops.elementwise import Map
+from sot.ops.elementwise import Assign, Map, MapInto
 from sot.ops.families import Checked, Reduction, Update, View
 from sot.ops.scalars import Extent, Same
 from sot.ops.selection import Scatter
@@ -72,11 +75,11 @@ def transpose_for(b: Context, storage: Storage, loop: Node, aliases: Aliases) ->
         pays = min(as_twin, alone) * _LEAST_GAIN <= count["column reads"] + count["column writes"]
         if pays and root.array.ndim == 2 and size * root.array.dtype.itemsize <= _LARGEST:
             rows = root.array.shape[root.array.order[0]]
-            made = _transposed_copy(b, storage, root, 0, rows, rows)
+            is_written = root in written and as_twin >= alone
+            columns = _own_columns(root, aliases) if is_written else (0, 0)
+            made = _transposed_copy(b, storage, root, 0, rows, rows, columns)
             if as_twin < alone:
                 made.copy = dataclasses.replace(made.original, twin=made.copy)
-            if as_twin < alone or root not in written:
-                made.write_back = lambda: None
             yield made
 
 
@@ -144,8 +147,55 @@ def _pitch(rows: Dim, dtype: np.dtype) -> Dim:
     return sizes.floordiv(rows + line - 1, 2 * line) * 2 * line + line
 
 
-def _transposed_copy(b: Context, storage: Storage, root: Value, first: Dim, rows: Dim, most_rows: Dim) -> Transposed:
-    """Of so many rows from `first` on. Any axes between the outermost and the innermost count as further rows."""
+def _own_columns(root: Value, aliases: Aliases) -> tuple[Dim, Dim] | None:
+    """All of them, if no other thread can have the array."""
+    is_external = any(map(aliases.is_external, aliases.origins(root)))
+    return None if is_external else (0, root.array.shape[root.array.order[-1]])
+
+
+def _swept_columns(b: Context, loop: Node, root: Value, rows: Dim) -> tuple[Dim, Dim] | None:
+    """The first column and their number, if each iteration writes `rows` rows of the next one, and nothing else."""
+    array, counter, trips = root.array, control.counter(loop), sizes.maximum(loop.operands[0].size, 0)
+    whole, columns = rows * sizes.product(array.shape[axis] for axis in array.order[1:-1]), set()
+    for node in loop.walk(handlers=False):
+        for view in (x for x in node.op.written(node) if accesses.root_of(x) is root):
+            is_unmasked = isinstance(node.op, Assign) or (isinstance(node.op, MapInto) and not node.op.masked)
+            if not is_unmasked or node not in loop.regions[0].nodes or view.array.size != whole:
+                return None
+            columns.add(accesses.resolve(view, accesses.everywhere(view))[1][array.order[-1]])
+    step, start = sizes.split(columns.pop(), counter)
+    if columns or step not in (1, -1) or not b.is_bound(start):
+        return None
+    return start if step == 1 else start + 1 - trips, trips
+
+
+@functools.cache
+def _store_changes(size: int) -> Routine:
+    """`store_changes(count, old, new, target)` stores the elements of `new` whose bits differ from those of `old`."""
+    kind = {4: I32, 8: I64}[size]
+
+    def store_changes(b: Emitter, count: Reg, *arrays: Reg) -> None:
+        lanes = b.target.vector_bytes // size
+        with b.loop(0, count & -lanes, lanes) as at:
+            old, new, target = (b.offset(array, at, kind) for array in arrays)
+            values = b.load(new, kind, lanes)
+            b.masked_store(values, target, values.ne(b.load(old, kind, lanes)))
+        with b.loop(count & -lanes, count) as at:
+            old, new, target = (b.offset(array, at, kind) for array in arrays)
+            value = b.load(new, kind)
+            with b.when(value.ne(b.load(old, kind))):
+                b.store(value, target)
+
+    return Routine("void", [I64, PTR, PTR, PTR], store_changes, library=f"changes.{kind}")
+
+
+def _transposed_copy(
+    b: Context, storage: Storage, root: Value, first: Dim, rows: Dim, most_rows: Dim, columns: tuple[Dim, Dim] | None
+) -> Transposed:
+    """Of so many rows from `first` on. Any axes between the outermost and the innermost count as further rows.
+
+    `columns` gives the first column to copy back and their number. Without it, the elements that changed are.
+    """
     array, original = root.array, b.known[root]
     outer, *middle, inner = array.order
     each = sizes.product(array.shape[axis] for axis in middle)
@@ -160,10 +210,26 @@ def _transposed_copy(b: Context, storage: Storage, root: Value, first: Dim, rows
     copy = dataclasses.replace(copy, data=memory.pointer(b, copy, b.size(-first * each)))
     start = memory.pointer(b, original, b.size(first * original.strides[outer]))
     height, width, one = b.size(rows * each), b.size(array.shape[inner]), b.const(1, I64)
-    move = matrices.copy(_KINDS[array.dtype.itemsize])
-    move(b, width, height, start, one, width, data, b.size(pitch))
-    step = b.size(pitch)
-    return Transposed(root, original, copy, lambda: move(b, height, width, data, one, step, start, width))
+    kind, step = _KINDS[array.dtype.itemsize], b.size(pitch)
+    move = matrices.copy(kind)
+    if columns:
+        column, count = map(b.size, columns)
+        move(b, width, height, start, one, width, data, step)
+
+        def write_back() -> None:
+            if columns[1] != 0:
+                source, target = b.offset(data, column * step, kind), b.offset(start, column, kind)
+                move(b, height, count, source, one, step, target, width)
+    else:
+        old, new = (storage.temporary(array.dtype, most_rows * each * array.shape[inner]) for _ in range(2))
+        move(b, height, width, start, width, one, old, width)
+        move(b, width, height, old, one, width, data, step)
+
+        def write_back() -> None:
+            move(b, height, width, data, one, step, new, width)
+            _store_changes(array.dtype.itemsize)(b, height * width, old, new, start)
+
+    return Transposed(root, original, copy, write_back)
 
 
 @contextlib.contextmanager
@@ -179,14 +245,15 @@ def slabs(b: Context, storage: Storage, loop: Node, aliases: Aliases, tiling: Ti
         is_covered = counts["column reads"] + counts["column writes"] >= sizes.estimate_of(root.array.size) // 2
         if offsets and is_covered and not b.known[root].twin and (len(offsets) == 1 or root not in tiling.written):
             extra, tiling.copied[root] = max(offsets) - min(offsets), offsets
-            copies.append(
-                _transposed_copy(b, storage, root, first.size + min(offsets), count.size + extra, tiling.height + extra)
-            )
+            columns: tuple[Dim, Dim] | None = 0, 0
+            if root in tiling.written:
+                columns = _swept_columns(b, loop, root, tiling.extent) or _own_columns(root, aliases)
+            rows = first.size + min(offsets), count.size + extra, tiling.height + extra
+            copies.append(_transposed_copy(b, storage, root, *rows, columns))
     b.known.update({each.root: each.copy for each in copies})
     yield
     for each in copies:
-        if each.root in tiling.written:
-            each.write_back()
+        each.write_back()
 
 
 def _slab_offsets(loop: Node, root: Value) -> set[int]:
