@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import itertools
 from collections.abc import Callable
 from typing import Any
@@ -92,6 +93,7 @@ class _KernelWriter:
         written = self.aliases.all_origins(self.aliases.written_in(graph.nodes)) & set(graph.params)
         if self.warns:
             abi.call(b, "PyUFunc_getfperr", I32)  # Clears the flags that were raised before the call.
+        self.shared.publish_deferred = functools.partial(self._publish_early, items)
         misfit = self.exits.simple(exits.MISFIT)
         with b.scope():
             with b.changed(on_failure=lambda: misfit):
@@ -123,6 +125,15 @@ class _KernelWriter:
             overlap = support.any_overlap(b, objects, bounds, len(arrays), len(written))
             b.leave_if(overlap, self.exits.simple(exits.OVERLAP))
 
+    def _publish_early(self, items: dict[Value, Reg]) -> None:
+        b = self.b
+        support.hold_gil(b, b.frame)
+        publishing.publish_all(b, self.shared.deferred, items, lambda *call: b.abort_if(~self._call_aside(*call)))
+
+    def _call_aside(self, function: Any, boxed: list[Reg]) -> Reg:
+        b = self.b
+        return support.call_aside(b, b.frame, b.object(function), boxing.vector(b, boxed), len(boxed))
+
     def _outputs(self, end: Node) -> Reg:
         b = self.b
         support.hold_gil(b, b.frame)
@@ -136,7 +147,7 @@ class _KernelWriter:
         failed = Variable(b, I1, initial=result.get().eq(support.null(b)) & status.get().eq(exits.FINISHED))
 
         def call(function: Any, boxed: list[Reg]) -> None:
-            with b.when(~support.call_aside(b, b.frame, b.object(function), boxing.vector(b, boxed), len(boxed))):
+            with b.when(~self._call_aside(function, boxed)):
                 failed.set(True)
 
         publishing.publish_all(b, self.shared.deferred, items, call)

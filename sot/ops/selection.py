@@ -201,9 +201,11 @@ class Expand(Op, name="expand"):
         return f"{array}[{mask}] = {values}"
 
 
-def may_overwrite_its_mask(node: Node, aliases: Aliases) -> bool:
-    """NumPy reads such a mask as it goes, and so sees what it has just written. Only NumPy can say in what order."""
+def may_overwrite_its_operands(node: Node, aliases: Aliases) -> bool:
+    """NumPy reads its mask and its values as it goes, and so sees what it has just written, in an order of its own."""
     if not isinstance(node.op, Expand | AssignWhere):
         return False
-    target, _, mask = node.operands[:3]
+    target, values, mask = node.operands[:3]
+    if isinstance(node.op, Expand) and aliases.may_alias(target, values):
+        return True
     return target.array.dtype == BOOL and target is not mask and aliases.may_alias(target, mask)

@@ -13,7 +13,7 @@ from sot.graph.types import Array
 from sot.ops import inference
 from sot.ops.elementwise import Iota
 from sot.ops.scalars import Extent
-from sot.ops.selection import Compress, Expand, Gather, Scatter, may_overwrite_its_mask
+from sot.ops.selection import Compress, Expand, Gather, Scatter, may_overwrite_its_operands
 from sot.ops.views import Reshape
 from sot.passes.rewriting import Results, Rules
 
@@ -51,7 +51,7 @@ class _Lister:
         return [picked]
 
     def scatter(self, node: Node, op: Expand, b: Builder) -> Results:
-        if may_overwrite_its_mask(node, self._aliases):
+        if may_overwrite_its_operands(node, self._aliases):
             return None
         array, places = self._indexed(node, b)
         b.emit(Scatter(in_range=True), array, node.operands[1], places)

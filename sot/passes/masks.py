@@ -13,7 +13,7 @@ from sot.graph.ir import Block, Effect, Node, Unsupported, Value
 from sot.graph.types import Array
 from sot.ops.elementwise import AssignWhere, Copy, Map, MapInto, MapWhere
 from sot.ops.reductions import Reduce
-from sot.ops.selection import Compress, Expand, may_overwrite_its_mask
+from sot.ops.selection import Compress, Expand, may_overwrite_its_operands
 from sot.ops.spelling import PLAIN_OF_IN_PLACE
 from sot.ops.views import Subscript
 from sot.passes.mask_lists import picks_rows
@@ -43,7 +43,7 @@ class _Widener:
         self._wide: dict[Value, Value] = {}
 
     def assignment(self, aliases: Aliases) -> Sequence[Value]:
-        if may_overwrite_its_mask(self.consumer, aliases):
+        if may_overwrite_its_operands(self.consumer, aliases):
             raise Unsupported("the order of the writes may matter")
         array, values, self.mask, _ = self.consumer.operands
         dtype = array.array.dtype

@@ -2,7 +2,9 @@
 
 import math
 import mmap
+import operator
 import tempfile
+import types
 
 import numpy as np
 import pytest
@@ -122,6 +124,46 @@ def _written(function, shape):
         function(private)
         shared[:] = -7
         return private != -7
+
+
+_TOP_ROWS = np.arange(256)[:, None] < np.full(256, 8)
+
+
+def _add_in_a_loop(a):
+    for k in range(256):
+        np.add(a, k, out=a, where=_TOP_ROWS)
+
+
+@pytest.mark.parametrize(
+    "update",
+    [
+        lambda a: operator.setitem(a, _TOP_ROWS, a[_TOP_ROWS] + 1),
+        lambda a: operator.setitem(a[:, ::2], _TOP_ROWS[:, ::2], 1),
+        lambda a: np.copyto(a[1:-1], a[2:] + a[:-2], where=_TOP_ROWS[1:-1]),
+        _add_in_a_loop,
+    ],
+)
+def test_a_masked_update_stores_only_what_it_picks(update):
+    assert (_written(sot.trace(update), (256, 256)) == _written(update, (256, 256))).all()
+    remarks_after_checking(update, whole_numbers(256, 256))
+
+
+def test_values_that_overlap_a_masked_target_are_read_as_numpy_reads_them():
+    def spread(a, mask):
+        a[mask] = a[: np.count_nonzero(mask)]
+
+    remarks_after_checking(spread, whole_numbers(5000), whole_numbers(5000) < 2, exits=True)
+
+
+def test_attributes_are_made_in_order_when_only_some_are_scalars():
+    def record(a):
+        for row in a:
+            box.peak = row.max()
+            box.last = row * 2
+
+    box = types.SimpleNamespace()
+    sot.trace(record, fullgraph=True)(whole_numbers(50, 40))
+    assert list(vars(box)) == ["peak", "last"]
 
 
 def _orthogonalise_the_top(a):

@@ -30,14 +30,14 @@ from sot.graph.alias import Aliases
 from sot.graph.ir import Block, Effect, Node, Value
 from sot.graph.types import Scalar
 from sot.ops import accesses
-from sot.ops.calls import Call, Pack, Refer
+from sot.ops.calls import Call, Pack, Publish, Refer
 from sot.ops.draws import Random
 from sot.ops.elementwise import Assign
 from sot.ops.families import Borrowed, Checked, Support, View
 from sot.ops.joins import Vector
 from sot.ops.reductions import Contract
 from sot.ops.scalars import Apply, Extent, HasClass, Narrow, Same, Within
-from sot.ops.selection import CountTrue, may_overwrite_its_mask
+from sot.ops.selection import CountTrue, may_overwrite_its_operands
 from sot.ops.views import Load, Reinterpretation, Store
 
 _FLAG_BITS = {"divide": abi.DIVIDE, "over": abi.OVERFLOW, "invalid": abi.INVALID}
@@ -79,6 +79,7 @@ class Shared:
     deferred: dict[Node, Deferred]
     expand: tuple[int, ...] | None
     unseen: set[Node]  # The loops by whose end nothing outside the kernel has changed.
+    publish_deferred: Callable[[], None] = lambda: None
     varying: frozenset[Value] = frozenset()  # In a loop whose iterations run in lanes: what differs between them.
     tiling: Tiling | None = None
     ahead: dict[Value, Lookahead] = dataclasses.field(default_factory=dict)  # The products that a loop has ready.
@@ -320,7 +321,7 @@ class BlockWriter:
     def _node(self, node: Node) -> None:
         b, op = self.b, node.op
         statements.check(b, node)
-        if may_overwrite_its_mask(node, self.shared.aliases):
+        if may_overwrite_its_operands(node, self.shared.aliases):
             b.fail_if(b.true())
         if node.regions:
             return self.shared.write_region(self, node)
@@ -370,6 +371,8 @@ class BlockWriter:
         if deferred := self.shared.deferred.get(node):
             deferred.set(self.number(node.operands[-1]))
         else:
+            if isinstance(node.op, Publish) and any(x.operands[0] is node.operands[0] for x in self.shared.deferred):
+                self.shared.publish_deferred()  # A dict keeps its keys in the order in which they came.
             made = [b.known.get(x) for x in self.live_at(self.at) if x not in self.shared.graph.params]
             callbacks.call(b, self.storage, node, [x for x in made if isinstance(x, Reg)])
         self.had_effect()

@@ -61,11 +61,20 @@ class StageWriter:
             elif held:
                 memory.store(b, held, write.index, *term)
             else:
-                self.stores.store(write.buffer, write.index, *term)
+                self._store(write, *term)
                 if write.read_back and all(part.lanes == b.lanes.count for part in elements.parts(*term)):
                     b.known[write.read_back] = term[0]  # A load would have to wait for a masked store to finish.
 
         return None
+
+    def _store(self, write: Write, x: Element) -> None:
+        b = self.b
+        if not (write.mask and write.must_skip):
+            return self.stores.store(write.buffer, write.index, x)
+        self.stores.drain(write.buffer)
+        mask = self.value(write.mask)
+        with b.under(mask) if mask.lanes > 1 else b.when(mask):
+            return memory.store(b, b.known[write.buffer], write.index, x)
 
     def _in_order(self, stage: Stage) -> None:
         self.stores.drain()

@@ -69,6 +69,8 @@ def height(plan: Plan, items: Sequence[Item], symbols: set[Symbol]) -> int:
     if any(loops[-1] not in dict(plan.shrunk[write.buffer]) for write in writes if write.buffer in plan.shrunk):
         return 0
     held = held_writes(plan, stages, symbols)
+    if any(write.must_skip for write in held):
+        return 0
     if settling_masks(plan, stages, symbols):
         return _HEIGHT_TO_SETTLE
     if not held or sum(x.cost for x in body) > _MOST_COST * len(writes):
@@ -82,12 +84,9 @@ def settling_masks(plan: Plan, stages: Sequence[Stage], symbols: set[Symbol]) ->
     local = [x.value for stage in stages for x in stage.writes if x.buffer in plan.shrunk]
     masks = []
     for write in (x for stage in stages for x in stage.writes if x.buffer not in plan.shrunk):
-        if write.value.subject is not np.where or write.combiner:
+        if write.mask is None:
             return []
-        mask, _, old = write.value.arguments
-        if (old.kind, old.subject, old.index) != (Kind.READ, write.buffer, write.index):
-            return []
-        masks.append(mask)
+        masks.append(write.mask)
     # What follows the counter may be stored under a mask, but must not decide one, nor raise flags of its own.
     counting = [x for x in distinct(stages) if x.symbols & symbols]
     deciding = {*expressions.walk([*masks, *local])}

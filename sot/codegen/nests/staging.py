@@ -53,7 +53,8 @@ def stageable(b: Context, plan: Plan, loop: Loop) -> list[Rows]:
         rivals = (x for x in (by_root if root in written else written) if x is not root)
         block = b.known.get(root)
         is_plain = block and not (block.twin or block.counts_bytes) and root not in plan.shrunk
-        if is_plain and not any(plan.stager.may_alias(root, x) for x in rivals):
+        is_masked = any(write.must_skip and write.buffer is root for stage in loop.stages for write in stage.writes)
+        if is_plain and not is_masked and not any(plan.stager.may_alias(root, x) for x in rivals):
             staged += _rows(plan, loop, root, found)
     return staged
 
@@ -77,7 +78,8 @@ def _rows(plan: Plan, loop: Loop, root: Value, found: list[Access]) -> list[Rows
         return []
     if is_written and _shares_rows(plan, loop, [access.index[axis] for access in found for axis in axes]):
         return []
-    if is_written and root.node is None and _columns_written(loop, found, axes) < length:
+    is_external = any(write.is_external and write.buffer is root for stage in loop.stages for write in stage.writes)
+    if is_external and _columns_written(loop, found, axes) < length:
         return []  # The caller's other threads may own the rest.
     inner = {x.axis.symbol for x in loop.loops()} - {symbol}
     unknown = plan.stager.subscripts.keys() | plan.stager.probes

@@ -96,7 +96,21 @@ class Write:
     subscripts: tuple[tuple[Symbol, Expr, Dim], ...] = ()
     in_order: bool = False  # The combining must not be reassociated.
     private_to: frozenset[Symbol] = frozenset()  # Each iteration of these loops has a buffer of its own.
+    is_external: bool = False  # The buffer may be the caller's.
     read_back: Expr | None = None  # The read of the same place, as this write leaves it.
+
+    @property
+    def mask(self) -> Expr | None:
+        """Where this holds, the write changes its element. Elsewhere its value is the old one."""
+        if self.value.subject is not np.where or self.combiner:
+            return None
+        mask, _, old = self.value.arguments
+        return mask if (old.kind, old.subject, old.index) == (Kind.READ, self.buffer, self.index) else None
+
+    @property
+    def must_skip(self) -> bool:
+        """Whether the elements outside its mask must not be stored, since the caller's other threads may own them."""
+        return self.is_external and self.mask is not None
 
     def reduces_over(self, symbol: Symbol) -> bool:
         """Whether the iterations of a loop all combine into the same elements, and may do so in any grouping."""

@@ -276,7 +276,9 @@ class Stager:
 
     def _write(self, target: Value, index: Index, value: Expr, **options: Any) -> Write:
         buffer, index = accesses.resolve(target, index)
-        return Write(buffer, index, value, subscripts=self._subscripts_in(index), **options)
+        origins = () if buffer in self._temporaries else self._aliases.origins(buffer)
+        is_external = isinstance(buffer.type, Array) and any(map(self._aliases.is_external, origins))
+        return Write(buffer, index, value, subscripts=self._subscripts_in(index), is_external=is_external, **options)
 
     def _commit(self, stage: Stage) -> None:
         if stage.writes:
@@ -340,7 +342,9 @@ class Stager:
         stage = self._fill(target, element)
         root = accesses.root_of(target)
         copy, *versions = self._copies.get(root, (root, -1, -1))
-        if versions == [self._version(root), self._version(copy)] and self._reads_what_it_writes(stage, stage.axes):
+        must_skip = any(write.must_skip for write in stage.writes)
+        has_copy = versions == [self._version(root), self._version(copy)] and not must_skip
+        if has_copy and self._reads_what_it_writes(stage, stage.axes):
             self._read_instead = {root: copy}  # The program has saved the old values itself.
             self._elements.clear()
             stage, self._read_instead = self._fill(target, element), {}
@@ -348,12 +352,25 @@ class Stager:
         if self._reads_what_it_writes(stage, stage.axes):
             stage = self._with_parts_saved(stage, target, element)
         if self._reads_what_it_writes(stage, stage.axes) and not self._direct(stage):
-            saved = self._temporary(dtype_of(target), target.array.shape, target.array.order)
-            self._commit(self._fill(saved, element))
-            stage = self._fill(target, lambda index: self.read(saved, index, dtype_of(target)))
+            stage = self._by_way_of_a_copy(target, element, must_skip)
         self._commit(stage)
         for write in stage.writes:
             write.read_back = self.read(write.buffer, write.index, dtype_of(target))
+
+    def _by_way_of_a_copy(self, target: Value, element: Callable[[Index], Expr], is_masked: bool) -> Stage:
+        def saved(dtype: np.dtype, part: Callable[[Index], Expr]) -> Callable[[Index], Expr]:
+            copy = self._temporary(dtype, target.array.shape, target.array.order)
+            self._commit(self._fill(copy, part))
+            return lambda index: self.read(copy, index, dtype)
+
+        dtype = dtype_of(target)
+        new = saved(dtype, element)
+        if not is_masked:
+            return self._fill(target, new)
+        mask = saved(np.dtype(bool), lambda index: element(index).arguments[0])
+        return self._fill(
+            target, lambda at: self.compute(np.where, [mask(at), new(at), self.read(target, at, dtype)], dtype)
+        )
 
     def _with_parts_saved(self, stage: Stage, target: Value, element: Callable[[Index], Expr]) -> Stage:
         """Copy the rows or columns of its own target that an update broadcasts, rather than all that it computes."""
