@@ -60,6 +60,11 @@ def same_bits(a: Any, b: Any) -> bool:
     return type(a) is type(b) and np.asarray(a).tobytes() == np.asarray(b).tobytes()
 
 
+def same_members(a: frozenset[Any], b: frozenset[Any]) -> bool:
+    """Equal sets may differ in their order, and in the classes of their members."""
+    return a is b or (a == b and repr(a) == repr(b))
+
+
 def equality_is_exact(value: Any) -> bool:
     """Whether `==` tells this value from all others of its type. It cannot for a zero's sign, or for NaN."""
     if isinstance(value, complex | np.complexfloating):

@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from sot.frontend.classinfo import is_plain_tuple_class
-from sot.frontend.guards import Guard, Test, equality_is_exact, guard, same_bits
+from sot.frontend.guards import Guard, Test, equality_is_exact, guard, same_bits, same_members
 from sot.frontend.history import History
 from sot.frontend.intrinsics import Sentinel, range_length
 from sot.frontend.sources import Argument, Attribute, Examples, Fixed, Source, computed, item
@@ -199,6 +199,8 @@ class Loader:
 
     @staticmethod
     def equality(source: Source, value: Any) -> Guard:
+        if type(value) is frozenset:
+            return guard(Test.HOLDS, computed(same_members, source, value))
         if equality_is_exact(value):
             return guard(Test.EQUALS, source, value)
         return guard(Test.HOLDS, computed(same_bits, source, value))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import Any, TypeAlias
 
 from sot.frontend import heap
@@ -89,6 +89,11 @@ def lists(t: Trace, state: State) -> dict[Location, ListVariable]:
     merger = _Merger(t, state, state, lambda _, value, __: value, keep_dead=False, skip_shared=True)
     merger.state()
     return merger.lists
+
+
+def _are_same_keys(xs: Collection[Any], ys: Collection[Any]) -> bool:
+    """In the same order, and more than equal: 1 == 1.0 == True, and 0.0 == -0.0."""
+    return len(xs) == len(ys) and all(x is y or (x == y and repr(x) == repr(y)) for x, y in zip(xs, ys, strict=True))
 
 
 class _Merger:
@@ -248,7 +253,7 @@ class _Merger:
                 raise Mismatch(newcomers=[y["item"]], opened=a) if isinstance(y, OpenTable) else Mismatch
         elif isinstance(a, Table) and a.source is not None and COMPLETE not in x and COMPLETE not in y:
             x, y = self._aligned(a, x, y)
-        if list(x) != list(y) or (isinstance(a, CursorVariable) and self._are_out_of_step(x, y)):
+        if not _are_same_keys(x, y) or (isinstance(a, CursorVariable) and self._are_out_of_step(x, y)):
             raise Mismatch
         if isinstance(a, SetVariable) and isinstance(b, SetVariable):
             a.has_only_grown &= b.has_only_grown
@@ -296,8 +301,8 @@ class _Merger:
     def _aligned(self, table: Table, x: dict[Any, Variable], y: dict[Any, Variable]) -> list[dict[Any, Variable]]:
         """Two sets of changes to a real object, each filled in with the original values."""
         keys = list(x | y)
-        if list(x) != list(y):
+        if not _are_same_keys(x, y):
             added = [[key for key in side if heap.original(self.t, table, key) is ABSENT] for side in (x, y)]
-            if added[0] != added[1]:
+            if not _are_same_keys(added[0], added[1]):
                 raise Mismatch
         return [{key: side.get(key) or heap.original(self.t, table, key) for key in keys} for side in (x, y)]

@@ -10,7 +10,8 @@ from sot.frontend.guards import Test
 from sot.frontend.heap.escape import changing, emit, force
 from sot.frontend.heap.placeholders import guarded_item, item_type
 from sot.frontend.loader import LONGEST_TRACKED, SMALL_EXTENT
-from sot.frontend.signals import Restart, Reveal, unsupported
+from sot.frontend.polyfills.containers import keys_for_sorting
+from sot.frontend.signals import Break, Reason, Restart, Reveal, unsupported
 from sot.frontend.sources import Source, computed, item
 from sot.frontend.trace import Trace
 from sot.frontend.variables import ABSENT, Const, GraphVariable, Lazy, ListVariable, OpenList, Variable
@@ -34,6 +35,7 @@ def adopt_list(t: Trace, real: Value, length: Variable, item: Variable) -> ListV
 
 
 def list_contents(t: Trace, variable: ListVariable) -> list[Variable] | OpenList:
+    _refuse_if_being_sorted(t, variable)
     if variable in t.state.heap:
         contents = t.state.heap[variable]
         if isinstance(contents, OpenList) and not contents:
@@ -43,6 +45,16 @@ def list_contents(t: Trace, variable: ListVariable) -> list[Variable] | OpenList
         assert variable.source
         variable.original = _load(t, variable.source)
     return variable.original
+
+
+def _refuse_if_being_sorted(t: Trace, variable: ListVariable) -> None:
+    frames = t.state.frames
+    for depth, frame in enumerate(frames):
+        if frame.flow.code is keys_for_sorting.__code__ and t.look(frame.locals[0] or ABSENT) is variable:
+            site = t.state.site[: depth - 1]  # The call of `sort`.
+            if site not in t.lessons.native_calls:
+                t.lessons.native_calls[site] = Break(Reason.OPAQUE_CALL, "list.sort with a key that uses the list")
+                raise Restart
 
 
 def open_contents(t: Trace, variable: Variable) -> OpenList | None:
@@ -63,7 +75,8 @@ def _load(t: Trace, source: Source) -> list[Variable] | OpenList:
 def scan_items(t: Trace, variable: Variable) -> None:
     """Find the classes in a long real list that is about to be read whole, if that was put off as too slow."""
     contents = open_contents(t, variable)
-    if contents and variable.source and variable not in t.state.heap and contents["item"] is ABSENT:
+    is_untouched = isinstance(variable, ListVariable) and not variable.was_changed and variable not in t.state.heap
+    if contents and variable.source and is_untouched and contents["item"] is ABSENT:
         contents.update(_scanned(t, variable.source))
 
 
@@ -134,7 +147,7 @@ def change_open_list(
     added: Sequence[Variable],
 ) -> None:
     """Call a method that puts items like those `added` into the list. A `growth` of None is found out afterwards."""
-    contents = open_list(t, variable)
+    contents, variable.was_changed = open_list(t, variable), True
     item, real = item_type(t, [contents["item"], *added]), changing(t, variable)
     effects = Effect.PYTHON if method is list.append else Effect.PYTHON | Effect.RAISES
     emit(t, method, real, *args, returns=None, effects=effects)

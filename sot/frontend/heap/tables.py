@@ -136,7 +136,9 @@ def entries(t: Trace, table: Table) -> dict[Any, Variable]:
     contents = _tracked(t, table)
     if table.source is not None and COMPLETE not in contents:
         keys = _guarded_keys(t, table.source)
-        contents = {key: table.original.setdefault(key, _entry(table, table.source, key)) for key in keys} | contents
+        found = {key: _entry(table, table.source, key) for key in keys}
+        table.original |= found  # A lookup of 1.0 may have stood for the member 1.
+        contents = found | contents
     return {
         key: value
         for key, value in contents.items()

@@ -147,9 +147,20 @@ def sorted_(iterable: Iterable[Any], /, *, key: Any = None, reverse: Any = False
 
 @polyfill(list.sort)
 def sort(items: list[Any], /, *, key: Any = None, reverse: Any = False) -> None:
-    if type(items) is not list:
+    if type(items) is not list or type(reverse) is not bool:
         return natively(list.sort, items, key=key, reverse=reverse)
-    items[:] = sorted(items, key=key, reverse=reverse)
+    if key is None:
+        items[:] = sorted(items, reverse=reverse)
+        return
+    held = list(items)
+    items[:] = arranged(held, keys_for_sorting(items, held, key), reverse)
+
+
+def keys_for_sorting(items: list[Any], held: list[Any], key: Any) -> list[Any]:
+    """In CPython `items` is empty meanwhile. If `key` looks at it, `heap.list_contents` leaves the sort to CPython."""
+    keys = [key(item) for item in held]
+    del items  # It stays alive until here.
+    return keys
 
 
 def table_item(items: tuple[Any, ...], at: int, message: str) -> Any:

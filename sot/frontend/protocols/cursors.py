@@ -70,7 +70,10 @@ def new_cursor(t: Trace, items: Variable, backwards: bool = False) -> Variable |
     is_counted |= characters.is_long_text(t, items)
     flags = {"backwards": Const(backwards), "spent": Const(False), "unrolled": Const(not is_counted)}
     cls = items.cls if isinstance(items, GridVariable) else type((reversed if backwards else iter)(_sample(t, items)))
-    return new_iterator(t, CursorVariable(cls), items=items, position=Const(0), length=length, **flags)
+    cursor = CursorVariable(cls)
+    if isinstance(items, DictVariable | DictView):
+        cursor.keys = list(entries_behind(t, items))
+    return new_iterator(t, cursor, items=items, position=Const(0), length=length, **flags)
 
 
 def _sample(t: Trace, items: Variable) -> Any:
@@ -101,6 +104,8 @@ def _has_more(t: Trace, cursor: CursorVariable) -> Variable:
         return Const(False)
     items, position, length = (t.look(fields[key]) for key in ("items", "position", "length"))
     _check_size(t, items, length)
+    if isinstance(items, DictVariable | DictView) and cursor.keys not in (None, list(entries_behind(t, items))):
+        raise heap.make_natively(t, cursor)  # What comes next depends on the layout of the real dict.
     now = length_of(t, items) if isinstance(items, ListVariable) else None
     more = t.compute(operator.lt, position, length if now is None or t.constant(fields["backwards"]) else now)
     if now is not None and t.constant(fields["backwards"]):  # The list may have shrunk below the position.

@@ -15,6 +15,7 @@ from sot.frontend.protocols.registry import (
     MOST_BRANCHES,
     Outcome,
     as_index,
+    find_in_class,
     fold,
     fold_values,
     is_none,
@@ -117,7 +118,11 @@ def _copy(t: Trace, items: Variable, /) -> Outcome:
 
 @models(operator.iadd)
 def _add_in_place(t: Trace, a: Variable, b: Variable, /) -> Outcome:
-    return t.call(containers.extended, a, b) if _kind(t, a) is list else None
+    if _kind(t, a) is not list:
+        return None
+    if find_in_class(t, t.class_of(b), "__radd__"):  # CPython asks that first, so `items += array` gives an array.
+        raise unsupported(f"adding a {t.class_of(b).__name__} to a list in place")
+    return t.call(containers.extended, a, b)
 
 
 @models(operator.add, operator.iadd)

@@ -32,30 +32,30 @@ from sot.frontend.variables import (
 )
 from sot.graph.ir import Effect
 from sot.graph.types import BOOL, Object, Scalar, Type
-from sot.ops.scalars import sample
+from sot.ops.scalars import classes_of, sample
 from sot.ops.spelling import COMPARISONS
 
 _FORMATS = Effect.READS | Effect.RAISES | Effect.PYTHON
 _STAGED_METHODS = (int.bit_length, int.bit_count, float.is_integer)
 
 
-def _samples(t: Trace, variable: Variable) -> tuple[Any, Any] | None:
-    """Stand-ins for an immutable value, of the first and the last class that it may have; None for anything else."""
+def _samples(t: Trace, variable: Variable) -> list[Any] | None:
+    """Stand-ins for an immutable value, of each class that it may have; None for anything else."""
     variable = t.look(variable)
     if is_value(t, variable):
-        return t.constant(variable), t.constant(variable)
+        return [t.constant(variable)]
     if isinstance(variable, GraphVariable) and isinstance(variable.value.type, Scalar):
-        return sample(variable.value.type.classes[0]), sample(variable.value.type.classes[-1])
+        return [sample(cls) for cls in classes_of(variable.value)]
     if isinstance(variable, TupleVariable) and variable.cls is tuple:
         return _all_samples(t, variable.fields)
-    return ("", "") if variable.cls is str else None
+    return [""] if variable.cls is str else None
 
 
-def _all_samples(t: Trace, variables: tuple[Variable, ...]) -> tuple[Any, Any] | None:
+def _all_samples(t: Trace, variables: tuple[Variable, ...]) -> list[Any] | None:
     parts = [part for variable in variables if (part := _samples(t, variable))]
     if len(parts) < len(variables):
         return None
-    return tuple(first for first, _ in parts), tuple(last for _, last in parts)
+    return [tuple(part[at % len(part)] for part in parts) for at in range(max(map(len, parts), default=1))]
 
 
 def _cannot_fail(t: Trace, function: Any, args: tuple[Variable, ...]) -> bool:

@@ -21,6 +21,7 @@ class ListVariable(Mutable):
 
     cls = list
     original: list[Variable] | OpenList | None = None  # What the real list held as the trace began, once read.
+    was_changed = False  # On any path. A loop leaves no mark on the state if it only overwrites unknown items.
 
 
 class OpenList(dict[str, Variable]):

@@ -15,6 +15,7 @@ from sot.frontend.shelter import BUILTINS
 from sot.frontend.variables.base import Mutable
 
 globals()["__builtins__"] = BUILTINS
+_LIST_ITERATOR: type = type(iter([]))
 
 
 class Origin(NamedTuple):
@@ -36,6 +37,8 @@ class CursorVariable(IteratorVariable):
     `backwards`; whether it is `spent`; and whether a loop over it is `unrolled`, so that the position is static.
     """
 
+    keys: list[Any] | None = None  # Those of the dict that it walks, if it was made in this trace.
+
     @staticmethod
     def build(cls: type, items: Any, position: int, length: int, backwards: bool, spent: bool, _: bool) -> Any:
         if isinstance(items, range):
@@ -44,14 +47,26 @@ class CursorVariable(IteratorVariable):
         if cls is itertools.product or cls is np.ndindex:
             iterator = itertools.product(*items) if cls is itertools.product else np.ndindex(*map(len, items))
         elif isinstance(items, list | tuple | str | bytes | np.ndarray):
-            iterator = (reversed if backwards else iter)(items[:0] if spent else items)
-            iterator.__setstate__(length - 1 - position if backwards else position)
+            items = items[:0] if spent else items
+            iterator = (reversed if backwards else iter)(items)
+            _set_index(iterator, items, length - 1 - position if backwards else position)
             return iterator
         else:
             iterator = (reversed if backwards else iter)(items)
         skipped = sys.maxsize if spent else position
         next(itertools.islice(iterator, skipped, skipped), None)
         return iterator
+
+
+def _set_index(iterator: Any, items: Any, index: int) -> None:
+    """`__setstate__` stops at the end of a list, but one that has shrunk may have left its iterator beyond that."""
+    size = len(items)
+    if type(items) is not list or index < size or (index == size and type(iterator) is _LIST_ITERATOR):
+        iterator.__setstate__(index)
+        return
+    items.extend([None] * (index + 1 - size))
+    iterator.__setstate__(index)
+    del items[size:]
 
 
 class CountVariable(IteratorVariable):
