@@ -54,10 +54,11 @@ _FUNCTIONS: dict[str, Entry] = {
     "fft.fft fft.ifft": Entry(partial(shapes.fourier, "neither")),
     "fft.rfft fft.ihfft": Entry(partial(shapes.fourier, "result")),
     "fft.irfft fft.hfft": Entry(partial(shapes.fourier, "operand")),
-    "fft.fft2 fft.ifft2": Entry(partial(shapes.fourier_2, "neither")),
+    # Over no axes, a complex transform gives its operand itself.
+    "fft.fft2 fft.ifft2": Entry(partial(shapes.fourier_2, "neither"), fresh=False),
     "fft.rfft2": Entry(partial(shapes.fourier_2, "result")),
     "fft.irfft2": Entry(partial(shapes.fourier_2, "operand")),
-    "fft.fftn fft.ifftn": Entry(partial(shapes.fourier_n, "neither")),
+    "fft.fftn fft.ifftn": Entry(partial(shapes.fourier_n, "neither"), fresh=False),
     "fft.rfftn": Entry(partial(shapes.fourier_n, "result")),
     "fft.irfftn": Entry(partial(shapes.fourier_n, "operand")),
     "fft.fftfreq": Entry(shapes.sized),

@@ -36,6 +36,7 @@ class Setting(NamedTuple):
 
     sizes: dict[Dim, int]
     fill: float
+    integer: int | None = None  # For the NumPy integers, if they are not to be `fill`.
 
 
 class Example(NamedTuple):
@@ -98,6 +99,8 @@ class _Call:
                 # Also all together, as the function may demand that some are equal.
                 for changed in [[dim] for dim in possible] + ([possible] if possible[1:] else []):
                     yield base._replace(sizes={**base.sizes, **dict.fromkeys(changed, value)})
+        if any(_is_numpy_integer(x.value.type) for x in self._operands):
+            yield from (base._replace(integer=value) for value in _ODD_INTS)
         if any(class_of(self._g, x) in _FLAGS for x in self._operands):
             yield base._replace(fill=0)
 
@@ -110,7 +113,15 @@ class _Call:
         return None
 
 
+def _is_numpy_integer(type_: Type) -> bool:
+    if isinstance(type_, Array):
+        return type_.ndim == 0 and type_.dtype.kind in "iu"
+    return isinstance(type_, Scalar) and issubclass(type_.classes[0], np.integer)
+
+
 def _stand_in(type_: Type, setting: Setting) -> Any:
+    if setting.integer is not None and _is_numpy_integer(type_):
+        setting = setting._replace(fill=setting.integer)
     if isinstance(type_, Array):
         return _array(type_, setting)
     if isinstance(type_, Scalar):

@@ -167,7 +167,8 @@ def meshgrid(g: Stage, *xi: Any, indexing: Any = "xy", sparse: Any = False) -> A
 @rule(np.indices)
 def indices(g: Stage, dimensions: Any, dtype: Any = int, sparse: Any = False) -> Any:
     need(is_sequence(dimensions) and dimensions and all(map(g.proves, integers(g, dimensions))))
-    lines = [arange(g, extent, dtype=dtype_of(dtype, _FLOAT64)) for extent in integers(g, dimensions)]
+    need(dtype is not None)
+    lines = [arange(g, extent, dtype=dtype) for extent in integers(g, dimensions)]
     return tuple(_open_grid(lines, range(len(lines)))) if flag(g, sparse) else _full_grid(g, lines)
 
 

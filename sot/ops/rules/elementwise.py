@@ -40,6 +40,7 @@ def select(g: Stage, condlist: Any, choicelist: Any, default: Any = 0) -> Any:
     need(is_sequence(condlist) and is_sequence(choicelist) and len(condlist) == len(choicelist) > 0)
     need(all(is_array(condition) and condition.dtype == bool for condition in condlist))
     dtype = promoted(g, [*choicelist, default])
+    need(dtype.kind != "u" or all(class_of(g, x) is not int for x in choicelist))  # NumPy casts it from an int64.
     result = g.emit(Copy(dtype), default)
     with g.certainly():
         for condition, choice in zip(reversed(condlist), reversed(choicelist), strict=True):
@@ -61,6 +62,10 @@ def clip(g: Stage, a: Any, min: Any = None, max: Any = None, out: Any = None) ->
     a = numbers(g, a) if not is_scalar(a) else g.call(promoted(g, [a]).type, a)
     low, high = _reachable(g, a.dtype, min, "min"), _reachable(g, a.dtype, max, "max")
     need(low is not None or high is not None)
+    if low is not None and a.dtype.kind in "iu" and class_of(g, high) is int:
+        # A lower bound of a wider dtype can lift an element past an upper bound that NumPy ignores.
+        is_in_reach = promoted(g, [a, operand(g, low)]) == a.dtype
+        need(is_in_reach or g.proves(int(np.iinfo(a.dtype).max) - 1 - high))
     if low is None or high is None:
         return g.call(np.minimum if low is None else np.maximum, a, high if low is None else low, out=out)
     return g.call(CLIP, a, low, high, out=out)
@@ -129,6 +134,7 @@ def is_infinity(infinity: float, g: Stage, x: Any) -> Any:
 @rule(np.isclose)
 def isclose(g: Stage, a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: Any = False) -> Any:
     x, y = operand(g, a), operand(g, b)
+    need(class_of(g, y) is not complex)  # It would have to stay weak.
     rtol, atol = g.constant_if_known(rtol), g.constant_if_known(atol)
     need(all(type(tolerance) in (int, float) and math.isfinite(tolerance) for tolerance in (rtol, atol)))
     # NumPy computes with infinities too, and hides the warnings. Leaving them out comes to the same.

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from sot.ops import inference
 from sot.ops.elementwise import Fill
 from sot.ops.rules.arguments import WHOLE, along, integers, is_sequence, natural, need, numbers
 from sot.ops.rules.conversions import plain_order
@@ -35,10 +36,17 @@ def pad(g: Stage, array: Any, pad_width: Any, mode: Any = "constant", **options:
     return result
 
 
+def _is_signed(g: Stage, width: Any) -> bool:
+    """NumPy refuses widths that are all unsigned."""
+    return all(np.dtype(key).kind == "i" for key in inference.promotion_keys(g.value(width).type))
+
+
 def _widths(g: Stage, widths: Any, ndim: int) -> list[list[Any]]:
     """The widths before and after each axis."""
     rows = widths if is_sequence(widths) and widths and all(map(is_sequence, widths)) else [widths]
     pairs = [integers(g, row) for row in rows]
+    given = [width for row in rows for width in (row if is_sequence(row) else [row])]
+    need(all(_is_signed(g, width) for width in given))
     need(len(pairs) in (1, ndim) and len({len(pair) for pair in pairs}) == 1 and len(pairs[0]) in (1, 2))
     pairs = [[natural(g, width, np.pad, (0,), -1) for width in pair] for pair in pairs]
     return [(pair * 2)[:2] for pair in (pairs * ndim)[:ndim]]
