@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import collections
+from collections.abc import Iterator
+
 from sot.graph.alias import Aliases
 from sot.graph.control import Loop, Return, Yield
-from sot.graph.ir import Block, Effect, Value
+from sot.graph.ir import Block, Effect, Node, Value
 from sot.graph.types import Array, Scalar
+from sot.ops.accesses import is_view
 from sot.ops.calls import Call, Pack
 from sot.ops.scalars import Same
 
@@ -15,8 +19,7 @@ class Identities:
         self.aliases = aliases = Aliases(graph)
         self._held: set[Value] = set()
         for node in graph.walk():
-            keeps = isinstance(node.op, Call) and (not node.op.fresh or node.effects & Effect.PYTHON)
-            if keeps or isinstance(node.op, Return | Yield | Loop | Pack | Same):
+            if _keeps_operands(node) or isinstance(node.op, Return | Yield | Loop | Pack | Same):
                 self._held.update(node.operands)
         self._seen = _with_bases(self._held)
         self.escaping = aliases.all_origins(self._held)
@@ -34,6 +37,25 @@ class Identities:
         if may_be_copy:
             return value not in self._seen and self.written.isdisjoint(origins)
         return value not in self._held
+
+
+def sharers_of_views(graph: Block) -> set[Node]:
+    """The nodes that hand Python a view which it may also get at another time, and must then find to be the same."""
+    shown = [*_views_shown_in(graph)]
+    shared = {view for view, count in collections.Counter(view for _, view in shown).items() if count > 1}
+    for loop in (node for node in graph.walk(handlers=False) if isinstance(node.op, Loop)) if shown else ():
+        shared |= {view for _, view in _views_shown_in(loop.regions[0])} & {*loop.inputs()}
+    return {node for node, view in shown if view in shared}
+
+
+def _views_shown_in(block: Block) -> Iterator[tuple[Node, Value]]:
+    for node in block.walk(handlers=False):
+        if _keeps_operands(node) or isinstance(node.op, Return | Pack):
+            yield from ((node, x) for x in node.operands if x.node and is_view(x.node))
+
+
+def _keeps_operands(node: Node) -> bool:
+    return isinstance(node.op, Call) and (not node.op.fresh or Effect.PYTHON in node.effects)
 
 
 def _with_bases(values: set[Value]) -> set[Value]:

@@ -16,6 +16,7 @@ from sot.ops.elementwise import Fill, Iota
 from sot.ops.families import Piecewise, Reduction, Support, Update, View
 from sot.ops.scalars import Extent
 from sot.ops.views import Load, Store
+from sot.passes.identity import sharers_of_views
 from sot.passes.outlining import outline
 from sot.passes.symbols import Definers, record_definers
 
@@ -33,7 +34,11 @@ _LOOP_WEIGHT, _BRANCH_WEIGHT = 20, 0.5  # How often a region is taken to run.
 
 
 def outline_kernels(graph: Block, support: Callable[[Node], Support]) -> None:
-    partitioner = _Partitioner(support, is_too_long=_nests_in(graph.nodes) > _MOST_NESTS)
+    sharers = sharers_of_views(graph)  # A kernel would make a new object each time.
+    partitioner = _Partitioner(
+        lambda node: Support.NONE if node in sharers else support(node),
+        is_too_long=_nests_in(graph.nodes) > _MOST_NESTS,
+    )
     for block in list(graph.blocks()):
         partitioner.draw_early(block)
     partitioner.block(graph, {})

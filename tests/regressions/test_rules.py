@@ -49,3 +49,11 @@ def test_a_transform_over_no_axes_is_its_operand():
         return np.fft.fftn(a, axes=()) is a
 
     check(f, (np.arange(40.0),))
+
+
+def test_a_sum_keeps_the_sign_of_its_initial_zero():
+    check(lambda a: np.sum(a, initial=-0.0), (np.full(40, -0.0),))
+
+
+def test_an_index_beyond_64_bits_has_its_own_error():
+    check(lambda a: [1, 2, 3][int(a[0]) ** 2], (np.array([2**40]),), (np.array([2]),))

@@ -198,3 +198,36 @@ def _sweep_in_pairs(a):
 def test_elements_that_a_loop_does_not_write_are_left_to_other_threads(function, shape, remark):
     assert remark in remarks_after_checking(function, whole_numbers(*shape))
     assert not (_written(sot.trace(function), shape) & ~_written(function, shape)).any()
+
+
+def _remainder_after_a_branch(a, b, out):
+    for i in range(len(out)):
+        out[i] = a[i] % (a[-1 - i] if b[i] else a[i - 1])
+
+
+def _quotient_after_a_loop(a, b, out):
+    for i in range(len(out)):
+        x = 0.0
+        while x < 3 + b[i]:
+            x += a[i]
+        out[i] = 1 / (x + a[i] * 0)
+
+
+@pytest.mark.parametrize("function", [_remainder_after_a_branch, _quotient_after_a_loop])
+def test_lanes_past_the_end_stay_quiet_after_paths_have_met(function):
+    assert "vectors" in remarks_after_checking(function, np.arange(1.0, 132), np.arange(131) % 2.0, np.zeros(131))
+
+
+def test_python_gets_one_object_for_one_view():
+    def share(a, log):
+        once, looped, returned = (np.sqrt(a * a + k).T for k in range(3))
+        log.append(once)
+        log.append(once)
+        for _ in range(len(a)):
+            log.append(looped)
+        log.append(returned)
+        return returned
+
+    log = []
+    result = sot.trace(share, fullgraph=True)(whole_numbers(200, 100), log)
+    assert log[0] is log[1] and log[2] is log[3] and log[-1] is result

@@ -39,6 +39,7 @@ def write(outer: BlockWriter, node: Node, after: list[Value]) -> None:
         for at, mask in enumerate((condition, ~condition)):
             with b.under(mask), b.when(b.any(b.lanes.mask)) if len(node.regions[at].nodes) > 1 else b.scope():  # type: ignore[arg-type]
                 arm(at, mask)
+        slots.mend_idle_lanes()
     return slots.get(node.results)
 
 

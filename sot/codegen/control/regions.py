@@ -301,4 +301,6 @@ class _UserLoop:
                 self._iteration(finish)
         if not self._polls():
             self._charge(index.get())
+        if diverges:
+            slots.mend_idle_lanes()
         slots.get(node.results)

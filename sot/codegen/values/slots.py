@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from sot.codegen.machine.llvm import I1, I8, I64, PTR, Reg, Variable
-from sot.codegen.values import numbers
+from sot.codegen.values import elements, numbers
 from sot.codegen.values.context import Context, NotParallel
 from sot.codegen.values.memory import Block
 from sot.codegen.values.numbers import Number, NumberVariable
@@ -34,6 +34,10 @@ def define(b: Context, value: Value, held: Any) -> None:
     symbol = sizes.bare_symbol(value.type.size) if isinstance(value.type, Scalar) else None
     if symbol and symbol not in b.known:
         b.bind(symbol, held.only)
+
+
+def _first_lane(x: Reg) -> Reg:
+    return x.b.shuffle(x, None, [0] * x.lanes) if x.lanes > 1 else x
 
 
 class _ArrayVariable:
@@ -96,6 +100,19 @@ class Slots:
                 for symbol, axis in defined_symbols(slot.type):
                     if symbol in self.extents and axis is not None:
                         self.extents[symbol].set(b.size(source.array.shape[axis]))
+
+    def mend_idle_lanes(self) -> None:
+        """After paths have met. Lanes past the end took no path, and must repeat lane 0 again, to raise no flags."""
+        b, live = self.b, self.b.lanes.live
+        if live is None or b.lanes.mask:
+            return
+        for variable in self.variables:
+            if isinstance(variable, NumberVariable):
+                number = variable.get()
+                payloads = {dtype: elements.each(_first_lane, x) for dtype, x in number.payloads.items()}
+                first = number._replace(tag=_first_lane(number.tag), payloads=payloads)
+                if any(elements.lanes_of(x) > 1 for x in (number.tag, *number.payloads.values())):
+                    variable.set(numbers.choose(b, live, number, first))
 
     def get(self, targets: Sequence[Value]) -> None:
         """Define `targets`, which have the slots' types, as the present contents."""

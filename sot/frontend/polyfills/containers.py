@@ -163,9 +163,15 @@ def keys_for_sorting(items: list[Any], held: list[Any], key: Any) -> list[Any]:
     return keys
 
 
+def _bad_index(at: int, message: str) -> IndexError:
+    if type(at) is int and not -sys.maxsize - 1 <= at <= sys.maxsize:
+        return IndexError("cannot fit 'int' into an index-sized integer")
+    return IndexError(message)
+
+
 def table_item(items: tuple[Any, ...], at: int, message: str) -> Any:
     if not -len(items) <= at < len(items):
-        raise IndexError(message)
+        raise _bad_index(at, message)
     return type(items[0])(np.array(items)[at])
 
 
@@ -173,12 +179,12 @@ def scanned_item(items: tuple[Any, ...], at: int, message: str) -> Any:
     for position, item in enumerate(items):
         if (at == position) | (at == position - len(items)):
             return item
-    raise IndexError(message)
+    raise _bad_index(at, message)
 
 
 def set_by_scanning(items: list[Any], at: int, value: Any) -> None:
     if not -len(items) <= at < len(items):
-        raise IndexError("list assignment index out of range")
+        raise _bad_index(at, "list assignment index out of range")
     for position, item in enumerate(tuple(items)):
         items[position] = value if (at == position) | (at == position - len(items)) else item
 

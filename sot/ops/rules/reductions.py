@@ -44,6 +44,8 @@ def reduce(
     dtype = a.dtype if is_seeded and dtype is None else dtype
     result = g.emit(Reduce(ufunc, axes_of(g, axis, a.ndim), flag(g, keepdims), dtype, is_seeded), a, *mask)
     if initial is not _ABSENT:
+        if ufunc is np.add and result.dtype.kind in "fc":  # A sum starts from 0.0, which would swallow a -0.0.
+            need(not isinstance(initial, Symbolic) and (initial != 0 or not np.signbit(np.real(initial))))
         result = ufunc(g.call(np.array, initial, result.dtype), result)
     return deliver(g, result, out)
 
