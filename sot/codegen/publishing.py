@@ -15,6 +15,8 @@ from sot.graph.ir import Block, Constant, Node, Value, identity
 from sot.graph.types import Scalar
 from sot.ops.calls import Call, Publish
 
+_PLAIN_KEYS = (int, float, complex, str, bytes)
+
 
 def deferrable(b: Context, graph: Block) -> dict[Node, Deferred]:
     """The writes that can wait. Those to one place share their variables."""
@@ -30,18 +32,29 @@ def deferrable(b: Context, graph: Block) -> dict[Node, Deferred]:
     return deferred
 
 
+def _key(value: Value) -> object:
+    """Equal keys name one place, as `1`, `1.0` and `True` do."""
+    return (value.value,) if isinstance(value, Constant) and _is_plain(value.value) else identity(value)
+
+
+def _is_plain(key: object) -> bool:
+    return all(map(_is_plain, key)) if type(key) is tuple else key is None or isinstance(key, _PLAIN_KEYS)
+
+
 def _private_places(graph: Block) -> list[list[Node]]:
     """The writes to each place; or none, unless all the places are fixed, and no other call can see their objects."""
     places: dict[tuple[object, ...], list[Node]] = {}
     seen: set[object] = set()
     for node in graph.walk(handlers=False):
         if isinstance(node.op, Publish):
-            places.setdefault((node.op, *map(identity, node.operands[:-1])), []).append(node)
+            places.setdefault((node.op, identity(node.operands[0]), *map(_key, node.operands[1:-1])), []).append(node)
         elif isinstance(node.op, Call):
             seen.update(map(identity, node.operands[:1]))
-    for first, *_ in places.values():
+    for first, *others in places.values():
         is_fixed = all(isinstance(x, Constant) or x in graph.params for x in first.operands[:-1])
-        if not is_fixed or identity(first.operands[0]) in seen:
+        # A dict keeps the first of equal keys, and which that is may depend on a branch.
+        has_one_key = all([*map(identity, x.operands[:-1])] == [*map(identity, first.operands[:-1])] for x in others)
+        if not (is_fixed and has_one_key) or identity(first.operands[0]) in seen:
             return []
     return list(places.values())
 

@@ -70,6 +70,8 @@ def power(b: Context, dtype: np.dtype, x: Reg, y: Reg) -> Reg:
     if y.constant == 0.5:
         return abs(formulas.rounded(b, "sqrt", b.select(x.eq(-np.inf), np.inf, x)))
     if y.constant in (0, 1, 2, -1) or max(x.lanes, y.lanes) > 1 or b.lanes.mask:
+        if y.constant is None:  # NumPy's loop takes a square root, if all lanes share that exponent.
+            x = b.select(y.eq(0.5) & (x.eq(0) | x.eq(-np.inf)), abs(x), x)
         return formulas.compute(b, np.power, [dtype] * 3, [x, y])
     return abi.call(b, "pow" if x.kind == F64 else "powf", x.kind, x, y)
 

@@ -71,7 +71,10 @@ def recipe_for(function: Any, classes: tuple[type, ...]) -> Recipe | None:
     if function is complex and len(classes) == 2 and "c" not in kinds:
         return Recipe(_pair, (FLOAT64, FLOAT64, output))
     if function in _TO_INTEGER and len(classes) == 1 and result is int:
-        if "f" in kinds:
+        # For a class with no method of its own, as NumPy's integers are, these two go by way of a float.
+        if "f" in kinds or (
+            function in (math.floor, math.ceil) and not hasattr(classes[0], f"__{function.__name__}__")
+        ):
             return Recipe(_to_integer, (FLOAT64, INT64))
         return Recipe(_identity, (INT64, INT64), checks_range=True)
     if (isinstance(function, type) or function in (operator.index, scalar_ops.item)) and len(classes) == 1:
