@@ -41,3 +41,19 @@ def test_equal_keys_of_different_classes_are_one_place():
         return table
 
     assert repr(sot.trace(fill)({}, 9)) == repr(fill({}, 9))
+
+
+@pytest.mark.parametrize("order", "CF")
+def test_a_view_keeps_its_base_through_a_side_exit(order):
+    def pick(a, n, k):
+        row, total = a[0], 1
+        for i in range(n):
+            total *= k
+            if a[i, 0] > 2:
+                row = a[i, ::-1]
+        return row, total
+
+    traced, a = sot.trace(pick), np.array([[1.0, 2], [3, 4], [0, 5], [0, 6], [0, 7]], order=order)
+    for k in (1, 2, 2**30):
+        row, total = traced(a, 5, k)
+        assert row.base is a and row.flags.writeable and row.tolist() == [4, 3] and total == k**5

@@ -225,7 +225,10 @@ class _Reader:
             return np.array(_Memory(data, array, shape, strides), order="K")
         if state == _OWNER:
             return _object_at(owner)
-        return np.asarray(_Memory(data, array, shape, strides, _object_at(owner)))
+        base = _object_at(owner)
+        if base.flags.forc and all(shape):  # Only then will NumPy take it as a buffer, and so as the view's base.
+            return np.ndarray(shape, array.dtype, base, data - base.ctypes.data, strides)
+        return np.asarray(_Memory(data, array, shape, strides, base))
 
 
 def _object_at(address: int) -> Any:
