@@ -10,7 +10,7 @@ from sot.ops.reductions import Locate, Reduce, Scan
 from sot.ops.rules.arguments import array, axes_of, axis_of, deliver, dtype_of, flag, need, same_shape
 from sot.ops.rules.segments import running_values
 from sot.ops.rules.views import as_vector
-from sot.ops.symbolic import Stage, is_array, is_scalar, rule, rule_for_each
+from sot.ops.symbolic import Stage, Symbolic, is_array, is_scalar, rule, rule_for_each
 
 _ABSENT: Any = object()
 _FOLDED = (np.subtract, np.divide, np.hypot, np.logaddexp, np.logaddexp2, np.gcd, np.lcm)  # One element at a time.
