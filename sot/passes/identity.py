@@ -5,6 +5,7 @@ from __future__ import annotations
 import collections
 from collections.abc import Iterator
 
+from sot.graph import control
 from sot.graph.alias import Aliases
 from sot.graph.control import Loop, Return, Yield
 from sot.graph.ir import Block, Effect, Node, Value
@@ -45,13 +46,39 @@ def sharers_of_views(graph: Block) -> set[Node]:
     shared = {view for view, count in collections.Counter(view for _, view in shown).items() if count > 1}
     for loop in (node for node in graph.walk(handlers=False) if isinstance(node.op, Loop)) if shown else ():
         shared |= {view for _, view in _views_shown_in(loop.regions[0])} & {*loop.inputs()}
-    return {node for node, view in shown if view in shared}
+    return {node for node, view in shown if view in shared} | {*_carriers(graph, {view for _, view in shown})}
+
+
+def _carriers(graph: Block, shown: set[Value]) -> Iterator[Node]:
+    """The regions that may hand Python a view which it also gets in another way."""
+    nodes = list(graph.walk(handlers=False))
+    kept = {x for node in nodes if _shows_operands(node) for x in node.operands}
+    for node in (node for node in reversed(nodes) if node.regions):
+        sources = [x for at, result in enumerate(node.results) if result in kept for x in _sources(node, at)]
+        kept.update(sources)
+        if any(count > 1 or x in shown for x, count in collections.Counter(filter(_is_view, sources)).items()):
+            yield node
+
+
+def _sources(region: Node, at: int) -> set[Value]:
+    if isinstance(region.op, Loop):
+        slot = list(control.slots(region))[at]
+        return {slot.init, slot.next}
+    return {*control.choices(region, at)}
+
+
+def _is_view(value: Value) -> bool:
+    return value.node is not None and is_view(value.node)
+
+
+def _shows_operands(node: Node) -> bool:
+    return _keeps_operands(node) or isinstance(node.op, Return | Pack)
 
 
 def _views_shown_in(block: Block) -> Iterator[tuple[Node, Value]]:
     for node in block.walk(handlers=False):
-        if _keeps_operands(node) or isinstance(node.op, Return | Pack):
-            yield from ((node, x) for x in node.operands if x.node and is_view(x.node))
+        if _shows_operands(node):
+            yield from ((node, x) for x in node.operands if _is_view(x))
 
 
 def _keeps_operands(node: Node) -> bool:

@@ -42,18 +42,22 @@ def quiet_but_for_one_row(value):
 
 def test_a_loop_has_not_settled_if_its_counter_reaches_a_mask_through_an_updated_temporary():
     def f(y, w):
+        y = y.copy()
         for k in range(len(w)):
             d = w[k].copy()
             d -= y
             y[d > 0] += 1
+        return y
 
     assert "in registers" in remarks_after_checking(f, np.ones(200), quiet_but_for_one_row(5))
 
 
 def test_a_loop_has_not_settled_if_a_later_cast_may_warn():
     def f(y, w):
+        y = y.copy()
         for k in range(len(w)):
             y[:] = np.where(y < 0, w[k].astype(np.float32), y)
+        return y
 
     assert "in registers" in remarks_after_checking(f, np.ones(200, np.float32), quiet_but_for_one_row(1e300))
 

@@ -231,3 +231,17 @@ def test_python_gets_one_object_for_one_view():
     log = []
     result = sot.trace(share, fullgraph=True)(whole_numbers(200, 100), log)
     assert log[0] is log[1] and log[2] is log[3] and log[-1] is result
+
+
+def test_a_view_that_a_loop_carries_stays_one_object():
+    def kept_or_renamed(a):
+        first = second = a[1:]
+        for i in range(len(a)):
+            if a[i] > 99:
+                second = second + 1
+            a[i] += 1
+            third = fourth = a[2:]
+        return first, second, third, fourth
+
+    first, second, third, fourth = sot.trace(kept_or_renamed, fullgraph=True)(whole_numbers(50))
+    assert first is second and third is fourth
