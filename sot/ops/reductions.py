@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from sot.graph import sizes
 from sot.graph.builder import Inference
 from sot.graph.ir import Effect, Node, Op, Unsupported, Value
 from sot.graph.sizes import Dim
@@ -93,8 +94,12 @@ class Reduce(Reduction, name="reduce"):
                 raise Unsupported("not a mask for this reduction")
             inference.broadcast_onto(facts, where.array.shape, array.array.shape)
             domain = domain._replace(order=inference.iteration_order(array.array.ndim, [array.type, where.type]))
-        facts.detail = domain
-        return _result_type(domain, dtype)
+        facts.detail, result = domain, _result_type(domain, dtype)
+        if isinstance(result, Array) and not result.is_c_contiguous:  # An empty operand may have no order to pass on.
+            for extent in (array.array.shape[axis] for axis in self.axes):
+                if sizes.example_of(extent) is not None and extent != 0:
+                    facts.require(extent - 1)
+        return result
 
     def python(self, names: Any, array: str, *mask: str) -> str:
         arguments = [array, repr(self.axes), names.of(self.dtype), "None", repr(self.keepdims)]

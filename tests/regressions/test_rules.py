@@ -57,3 +57,10 @@ def test_a_sum_keeps_the_sign_of_its_initial_zero():
 
 def test_an_index_beyond_64_bits_has_its_own_error():
     check(lambda a: [1, 2, 3][int(a[0]) ** 2], (np.array([2**40]),), (np.array([2]),))
+
+
+def test_a_sum_over_an_axis_that_turns_out_empty_has_numpys_order():
+    def inner_total(t):
+        return (t[:, :, 1:-1].transpose(1, 2, 0) * 2).sum(axis=1)
+
+    check(inner_total, *[(np.ones((64, 17, k)),) for k in (4, 3, 2)])
