@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from tests.codegen.support import remarks_after_checking, whole_numbers
+from tests.fuzz import thresholds
 
 
 def test_a_store_to_a_variable_column_keeps_its_place_among_interleaved_ones():
@@ -99,3 +100,23 @@ def test_an_array_still_warns_if_a_shifted_read_of_it_is_broadcast_to_nothing():
 
     a = huge_at(-1)
     remarks_after_checking(f, a, a, 2, then=[(a, a, 0)])
+
+
+def test_rows_are_not_staged_across_a_flattened_loop():
+    def f(g, h):
+        return np.einsum("jikl,jikl->ikjl", g, h.transpose(2, 3, 0, 1).copy()).copy()
+
+    with thresholds.lowered(), thresholds.outer_lanes():
+        calls = [(whole_numbers(j, 129, 5, 7), whole_numbers(5, 7, j, 129)) for j in (8, 40)]
+        remarks_after_checking(f, *calls[1], then=calls[:1])
+
+
+def test_shuffles_that_llvm_misplaces_do_not_abort_the_process():
+    def snap(x):
+        return np.rint(np.minimum(np.maximum(x * np.float32(1), -8), 8)) + 0
+
+    def f(t):
+        return (np.einsum("ij,j...->i...", snap(t[-1]), snap(t[::-1, 0].T)) + 0)[..., 0]
+
+    with thresholds.outer_lanes():
+        remarks_after_checking(f, np.asfortranarray(whole_numbers(9, 16, 5, dtype=np.int32)))

@@ -52,6 +52,13 @@ def _optimised(text: str, target: Target, is_tuned: bool = False) -> Any:
     passes.run(module, builder)
     llvm.NewPassManager._dispose(passes)  # llvmlite's own `close` misses this method, and leaks 100 kB.
     passes.detach()
+    try:
+        module.verify()
+    except RuntimeError:
+        if is_tuned:
+            raise
+        # The usual passes may put a shuffle before its operands, on which code generation would abort the process.
+        return _optimised(text, target, is_tuned=True)
     return module
 
 

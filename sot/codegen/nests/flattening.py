@@ -22,6 +22,7 @@ def flatten(b: Context, plan: Plan, item: Item, offset: Offset) -> None:
         return
     b.bind(item.axis.symbol, b.const(0, I64))
     depth = item.stages[0].axes.index(item.axis)
+    item.merged = inner.merged | {item.axis.symbol}
     item.axis, item.items = Axis(inner.axis.symbol, item.axis.extent * inner.axis.extent), inner.items
     for stage in item.stages:
         stage.axes = (*stage.axes[:depth], item.axis, *stage.axes[depth + 2 :])

@@ -19,7 +19,7 @@ from sot.codegen.values.memory import WIDEST_SHUFFLE, Block
 from sot.codegen.values.storage import Storage
 from sot.graph import sizes
 from sot.graph.ir import Value
-from sot.graph.sizes import Dim
+from sot.graph.sizes import Dim, Symbol
 from sot.graph.types import Array
 from sot.ops.accesses import Access
 from sot.ops.families import Index
@@ -76,6 +76,8 @@ def _rows(plan: Plan, loop: Loop, root: Value, found: list[Access]) -> list[Rows
     numbers = length * array.dtype.itemsize // elements.part_size(array.dtype)
     if not WIDEST_SHUFFLE < numbers <= _WIDEST_ROW or len(by_start) > (1 if is_written else _MOST_ROWS):
         return []
+    if _leaves_rows(plan, loop, found, axes):
+        return []
     if is_written and _shares_rows(plan, loop, [access.index[axis] for access in found for axis in axes]):
         return []
     is_external = any(write.is_external and write.buffer is root for stage in loop.stages for write in stage.writes)
@@ -93,6 +95,18 @@ def _rows(plan: Plan, loop: Loop, root: Value, found: list[Access]) -> list[Rows
     is_read = root not in plan.stager.buffers or not all(stage in loop.stages for stage in writers)
     chosen = (each for each in by_start.items() if is_worth_it(*each))
     return [Rows(root, start, tuple(axes), length, indices, is_read, is_written) for start, indices in chosen]
+
+
+def _leaves_rows(plan: Plan, loop: Loop, found: list[Access], axes: list[int]) -> bool:
+    """Whether a loop that picks columns was flattened together with one that picks rows."""
+
+    def symbols(in_row: bool) -> set[Symbol]:
+        places = (at for x in found for axis, at in enumerate(x.index) if (axis in axes) == in_row)
+        return set().union(*map(sizes.free_symbols, places))
+
+    columns, rows = symbols(in_row=True), symbols(in_row=False)
+    loops = (*plan.paths[loop.stages[0]], *loop.loops())
+    return any(x.axis.symbol in columns and not rows.isdisjoint(x.merged) for x in loops)
 
 
 def _columns_written(loop: Loop, found: list[Access], axes: list[int]) -> int:

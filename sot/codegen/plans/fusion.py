@@ -15,7 +15,7 @@ from sot.codegen.plans.stages import Axis, Stage, Stager, row_axis
 from sot.graph import sizes
 from sot.graph.alias import Aliases
 from sot.graph.ir import Effect, Node, Value
-from sot.graph.sizes import Dim
+from sot.graph.sizes import Dim, Symbol
 from sot.graph.types import Array, shape_of
 from sot.ops import accesses
 from sot.ops.accesses import Access
@@ -39,6 +39,7 @@ class Loop:
     axis: Axis
     items: list[Item] = dataclasses.field(default_factory=list)
     stages: list[Stage] = dataclasses.field(default_factory=list)  # All that are inside, at any depth.
+    merged: frozenset[Symbol] = frozenset()  # Those of the loops that were flattened into it, which now stay at 0.
 
     @property
     def is_ordered(self) -> bool:
