@@ -245,3 +245,12 @@ def test_a_view_that_a_loop_carries_stays_one_object():
 
     first, second, third, fourth = sot.trace(kept_or_renamed, fullgraph=True)(whole_numbers(50))
     assert first is second and third is fourth
+
+
+def test_a_scalar_that_does_not_fit_raises_in_a_restructured_loop():
+    def fill(b, c):
+        for i in range(b.shape[1]):
+            for j in range(1, 2):
+                b[:, i] = c[i, j]
+
+    remarks_after_checking(fill, np.zeros((3, 700), np.int16), np.full((700, 2), 65535, np.uint16), exits=True)

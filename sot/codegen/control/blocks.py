@@ -7,8 +7,6 @@ import dataclasses
 import functools
 from collections.abc import Callable, Iterator, Sequence
 
-import numpy as np
-
 from sot.codegen.arithmetic import scalars
 from sot.codegen.control.lookahead import Lookahead
 from sot.codegen.control.tiling import Tiling
@@ -32,9 +30,7 @@ from sot.graph.types import Scalar
 from sot.ops import accesses
 from sot.ops.calls import Call, Pack, Publish, Refer
 from sot.ops.draws import Random
-from sot.ops.elementwise import Assign
 from sot.ops.families import Borrowed, Checked, Support, View
-from sot.ops.joins import Vector
 from sot.ops.reductions import Contract
 from sot.ops.scalars import Apply, Extent, HasClass, Narrow, Same, Within
 from sot.ops.selection import CountTrue, may_overwrite_its_operands
@@ -197,11 +193,8 @@ class BlockWriter:
             return True
         if isinstance(op, Checked):  # Its indices are checked before anything is written.
             return self._writes_outside(self._run)
-        if isinstance(op, Assign | Vector):  # A scalar is checked against an integer dtype before the run starts.
-            dtype = (node.results or node.operands)[0].array.dtype
-            made = [x.type for x in node.operands if isinstance(x.type, Scalar) and x in self._pending]
-            if dtype.kind in "iu" and not all(np.can_cast(x.classes[0], dtype) for x in made):
-                return True
+        if statements.must_check_any_of(node, self._pending):  # That is done before the run starts.
+            return True
         if isinstance(op, Reinterpretation):
             return accesses.root_of(node.operands[0]) in self._pending
         if isinstance(op, Call | Pack):

@@ -69,6 +69,8 @@ def plan(b: Context, loop: Node, aliases: Aliases, is_independent: bool) -> Body
     if not all(_can_be_staged(node, loop, is_independent) for node in run):
         return None
     numbers = {result for node in run for result in node.results if not shape_of(result.type)}
+    if any(statements.must_check_any_of(node, numbers) for node in run):
+        return None
     counted = {
         x
         for node in run

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from typing import Any
 
 import numpy as np
@@ -18,9 +18,11 @@ from sot.codegen.values.slots import fetch
 from sot.codegen.values.storage import Storage
 from sot.graph import sizes
 from sot.graph.ir import Constant, Node, Value
-from sot.graph.types import dense_strides
+from sot.graph.types import Scalar, dense_strides
 from sot.ops import accesses
 from sot.ops.calls import InPython
+from sot.ops.elementwise import Assign
+from sot.ops.joins import Vector
 from sot.ops.scalars import Apply, Extent, HasClass, Narrow, Same, Within
 from sot.ops.views import Load, Part, Reshape, Store
 
@@ -73,6 +75,15 @@ def _store(b: Context, storage: Storage, node: Node, op: Store) -> None:
         number = fetch(b, storage, value)
         x = numbers.convert(b, number, dtype, [cls for cls in number.classes if _store_checks(cls, dtype)])
     memory.store(b, b.known[root], index, x)
+
+
+def must_check_any_of(node: Node, values: Container[Value]) -> bool:
+    """Whether a node fills an array of integers from one of these scalars, and raises if that does not fit."""
+    if not isinstance(node.op, Assign | Vector):
+        return False
+    dtype = (node.results or node.operands)[0].array.dtype
+    given = [x.type for x in node.operands if isinstance(x.type, Scalar) and x in values]
+    return dtype.kind in "iu" and not all(np.can_cast(x.classes[0], dtype) for x in given)
 
 
 def is_plain_store(node: Node) -> bool:
