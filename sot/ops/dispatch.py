@@ -158,7 +158,7 @@ def _keep_call(g: Stage, function: Any, entry: Entry, args: Sequence[Any], kwarg
     if any(isinstance(type_, Scalar) and type_.only is None for type_ in types):
         raise Unsupported("an operand may be of several classes")
     is_in_place = function in PLAIN_OF_IN_PLACE
-    if is_in_place and not is_array(args[0]):
+    if is_in_place and not is_array(args[0]) and any(map(is_array, args)):
         return dispatch(g, PLAIN_OF_IN_PLACE[function], args, kwargs)
     if outputs := _outputs(function, args, kwargs):
         entry = dataclasses.replace(entry, fresh=False, effects=entry.effects | Effect.WRITES)

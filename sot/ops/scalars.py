@@ -141,6 +141,17 @@ class Apply(Op, name="apply"):
         return spell(names, self.function, operands)
 
 
+class Augment(Apply, name="augment"):
+    """`a += b` and its kin, where some classes of the operands are refused, by an error that names the operator."""
+
+    def python(self, names: Any, *operands: str) -> str:
+        return spell(names, getattr(operator, "i" + self.function.__name__.rstrip("_")), operands)
+
+
+def may_be_refused(function: Callable[..., Any], operands: Sequence[Value]) -> bool:
+    return any(result_class(function, classes) is None for classes in itertools.product(*map(classes_of, operands)))
+
+
 def _exact_size(facts: Inference, function: Any, known: list[Any]) -> Dim | None:
     if function in (operator.add, operator.sub, operator.mul, operator.neg):
         return function(*known)

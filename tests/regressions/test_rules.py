@@ -7,6 +7,7 @@ import sot
 from tests.cases.comparison import assert_same
 from tests.cases.harness import attempt
 
+pytestmark = pytest.mark.filterwarnings("error::sot.CompileWarning")
 BYTES = np.arange(40, dtype=np.uint8)
 
 
@@ -64,3 +65,29 @@ def test_a_sum_over_an_axis_that_turns_out_empty_has_numpys_order():
         return (t[:, :, 1:-1].transpose(1, 2, 0) * 2).sum(axis=1)
 
     check(inner_total, *[(np.ones((64, 17, k)),) for k in (4, 3, 2)])
+
+
+def _add_all(items):
+    total = 0.5
+    for item in items:
+        total += item
+    return total
+
+
+def _shift_a_float(a):
+    x = float(a[0])
+    x <<= 2
+
+
+def _subtract_if_set(a):
+    total = 0.5
+    for x in a:
+        total -= None if x > 38 else 1.0
+    return total
+
+
+@pytest.mark.parametrize(
+    ("function", "argument"), [(_add_all, [1.0] * 40 + [None]), (_shift_a_float, BYTES), (_subtract_if_set, BYTES)]
+)
+def test_a_refused_augmented_assignment_names_its_operator(function, argument):
+    check(function, (argument,))

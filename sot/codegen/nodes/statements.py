@@ -23,7 +23,7 @@ from sot.ops import accesses
 from sot.ops.calls import InPython
 from sot.ops.elementwise import Assign
 from sot.ops.joins import Vector
-from sot.ops.scalars import Apply, Extent, HasClass, Narrow, Same, Within
+from sot.ops.scalars import Apply, Augment, Extent, HasClass, Narrow, Same, Within
 from sot.ops.views import Load, Part, Reshape, Store
 
 # Each takes the context, the storage, the node and its op, and gives what holds the result, if there is one.
@@ -50,7 +50,7 @@ def _int_constant(value: Value) -> int | None:
     return value.value if isinstance(value, Constant) and type(value.value) is int else None
 
 
-@_writes(Apply)
+@_writes(Apply, Augment)
 def _apply(b: Context, storage: Storage, node: Node, op: Apply) -> Number:
     def operand(value: Value) -> Number:
         is_huge = (_int_constant(value) or 0).bit_length() > 63  # It may still fit the dtype that it is converted to.

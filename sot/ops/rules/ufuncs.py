@@ -12,7 +12,7 @@ from sot.graph.types import PYTHON_NUMBERS
 from sot.ops import inference
 from sot.ops.elementwise import Map, MapInto
 from sot.ops.rules.arguments import array, class_of, dtype_of, need, operand
-from sot.ops.scalars import Apply
+from sot.ops.scalars import Apply, Augment, may_be_refused
 from sot.ops.spelling import OPERATORS, PLAIN_OF_IN_PLACE, ufunc_of
 from sot.ops.symbolic import Stage, Symbolic, is_array, is_scalar, rule, rule_for_each
 
@@ -51,6 +51,8 @@ def call_operator(function: Any, g: Stage, *inputs: Any) -> Any:
     if plain is not function and is_array(inputs[0]):
         g.emit(MapInto(function), inputs[0], inputs[0], operand(g, inputs[1]))
         return inputs[0]
+    if plain is not function and all(map(is_scalar, inputs)) and may_be_refused(plain, list(map(g.value, inputs))):
+        return g.emit(Augment(plain), *inputs)
     return _map(g, plain, inputs)
 
 
