@@ -36,6 +36,7 @@ _MOST_UNROLLED_STEPS = 4000  # For a loop with loops inside, where each level mu
 _VISITS_BEFORE_GUESSING = 3
 _MOST_LAPS = 2048
 _MOST_ATTEMPTS = 16
+_NEXT_ITEM = Ending(Exit.PAUSE, None, "the next item of a long container")
 
 
 def trace_loop(explorer: Explorer, state: State, stop: Stop) -> list[Path]:
@@ -96,12 +97,14 @@ class _Loop:
         self.counter: Counter | None = None
         self.count: Value | None = None
         self._items_left, self._is_resumed = 0, False  # Of what is being unrolled.
-        self._can_pause = not explorer.loops and not any(frame.owner for frame in entry.frames)
+        self._is_outermost = not explorer.loops and not any(frame.owner for frame in entry.frames)
         self._was_static = False  # Whether the first iteration took one path, whatever the data.
         self._own: frozenset[Symbol] = frozenset()  # The symbols that stand for carried sizes.
         self.is_unrolled = self.site in self.t.lessons.unrolled
         self.memory = self.t.lessons.loops.setdefault((self.site, self.laps > 0), LoopMemory())
         self.memory.visits += 1
+        if self.laps <= 1:
+            self.memory.first_step = self.t.steps
         self._nest_steps = 0  # Those of the latest lap, if it had a loop inside.
 
     def _has_left(self, state: State) -> bool:
@@ -346,21 +349,31 @@ class _Loop:
         def stop(state: State) -> bool:
             return self._has_left(state) or self.outer_stop(state)
 
+        if self._has_taken_too_long():
+            self.entry.ending = _NEXT_ITEM
+            return [Path(self.entry)]
         first, steps = len(self.t.builder.block.nodes), self.t.steps
         paths = self._run_lap(self.entry, stop)
         if self._is_too_long(self.t.builder.block.nodes[first:], self.t.steps - steps):
             for path in filter(self._is_back, paths):  # From there on, one segment serves every lap.
-                path.state.ending = Ending(Exit.PAUSE, None, "the next item of a long container")
+                path.state.ending = _NEXT_ITEM
         is_short = self._trips is not None and 0 < self._trips <= 2 * _SHORT_LIST
         return self._lapped(paths, static=self.is_unrolled or (is_short and not self._is_costly_to_unroll))
 
+    @property
+    def _may_pause(self) -> bool:
+        return self.is_unrolled and self._is_outermost and not self.t.history.is_exhaustive
+
+    def _has_taken_too_long(self) -> bool:
+        """Paths that cannot be merged each trace every lap, which no single lap shows."""
+        spent = self.t.steps - self.memory.first_step
+        return self._may_pause and self.laps + self._items_left > _SHORT_LIST and spent > _MOST_STEPS_IN_A_ROW
+
     def _is_too_long(self, lap: list[Node], steps: int) -> bool:
         """Whether unrolling the rest of a loop over a container would take long to compile."""
-        if not (self.is_unrolled and self._can_pause) or self.t.history.is_exhaustive:
-            return False
         left, nodes = self._items_left, sum(1 for outer in lap for _ in outer.walk(handlers=False))
         is_long = left * nodes > _MOST_UNROLLED_NODES or left * steps > _MOST_STEPS_IN_A_ROW
-        return self._is_resumed or (left > _SHORT_LIST and is_long)
+        return self._may_pause and (self._is_resumed or (left > _SHORT_LIST and is_long))
 
     def _lapped(self, paths: list[Path], static: bool) -> list[Path]:
         """Count an iteration that was not made part of a region, and give up on a loop that never settles."""

@@ -48,6 +48,7 @@ class LoopMemory:
     """What a loop needed when it was last traced, by location."""
 
     visits: int = 0
+    first_step: int = 0  # Of the trace, as unrolling began.
     carried: dict[Any, Type] = dataclasses.field(default_factory=dict)
     own: frozenset[sizes.Symbol] = frozenset()  # The symbols in those types that stand for sizes which vary.
     opened: dict[Any, Variable] = dataclasses.field(default_factory=dict)  # The lists that grew, as their items.

@@ -101,3 +101,16 @@ def test_the_plain_data_of_each_item_is_walked_in_one_region():
         {"kinds": rng.choice(list(WEIGHTS), 18).tolist(), "values": rng.integers(0, 5, 90).tolist()} for _ in range(200)
     ]
     assert len(segments(agree(f, (cases,), whole=True))) <= 6
+
+
+def test_paths_that_cannot_be_merged_do_not_each_unroll_the_rest():
+    def last_above(cases, levels):
+        last = None
+        for case, level in zip(cases, levels):
+            if level > 0.5:
+                last = case
+            case["steps"] += 1
+        return last
+
+    traced = agree(last_above, (inputs(40)[0], np.linspace(1, 0, 40)), whole=True)
+    assert sum(segment.steps for segment in segments(traced)) < 30_000
