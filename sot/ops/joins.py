@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -46,7 +47,11 @@ class Concatenate(Piecewise, name="concatenate"):
                 else:
                     facts.require_equal(shape[axis], extent)
         dtype = np.result_type(*(array.dtype for array in arrays))
-        return Array.dense(dtype, shape, _joined_order(arrays))
+        result = Array.dense(dtype, shape, _joined_order(arrays))
+        longest = functools.reduce(sizes.maximum, (array.shape[self.axis] for array in arrays))
+        if not (result.is_c_contiguous or isinstance(longest, int)) and sizes.example_of(longest) is not None:
+            facts.require(longest - 2)  # Pieces that do not step along the axis have no say in its place.
+        return result
 
     def _is_in_c_order(self, arrays: list[Array]) -> bool:
         """One piece in C order outvotes all others, if it steps along every axis that they do."""

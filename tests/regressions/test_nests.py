@@ -1,8 +1,13 @@
 """Programs in which a transformation of loop nests once met a case that its conditions had left out."""
 
+import re
+
 import numpy as np
 import pytest
 
+import sot
+from sot.codegen.machine.target import host
+from sot.tracing import compiler_of
 from tests.codegen.support import remarks_after_checking, whole_numbers
 from tests.fuzz import thresholds
 
@@ -120,3 +125,21 @@ def test_shuffles_that_llvm_misplaces_do_not_abort_the_process():
 
     with thresholds.outer_lanes():
         remarks_after_checking(f, np.asfortranarray(whole_numbers(9, 16, 5, dtype=np.int32)))
+
+
+@pytest.mark.skipif(not host().has_masks, reason="only AVX-512 has the registers")
+def test_no_mask_is_read_from_a_register_that_its_instruction_cannot_name():
+    def f(t, c):
+        for i in range(4):
+            mask = np.float64(c[:, ::2]) < 0
+            t[i, :, ::2][mask] += (np.rint(np.minimum(np.maximum(c[:, ::-2] * np.float32(1), -8), 8)) + 0).astype("i4")[
+                mask
+            ]
+
+    traced = sot.trace(f)
+    ours, theirs = (whole_numbers(4, 37, 4, dtype=np.int32) for _ in range(2))
+    c = whole_numbers(74, 8, dtype=np.float16)[::2, ::2]
+    traced(ours, c)
+    f(theirs, c)
+    assert not re.search(r"movmsk\w*\s+%[xy]mm(1[6-9]|[23]\d)", compiler_of(traced).kernels[0].assembly())
+    assert (ours == theirs).all()

@@ -91,3 +91,10 @@ def _subtract_if_set(a):
 )
 def test_a_refused_augmented_assignment_names_its_operator(function, argument):
     check(function, (argument,))
+
+
+def test_a_join_of_pieces_that_turn_out_to_be_single_rows_has_numpys_order():
+    def rotated(a):
+        return np.concatenate([(a * 2)[1:], a[:1]])
+
+    check(rotated, *[(np.ones((rows, 40), order="F"),) for rows in (4, 3, 2)])

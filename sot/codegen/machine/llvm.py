@@ -481,7 +481,7 @@ class Emitter:
         return self.emit(f"shufflevector {self.typed(a)}, {second}, {order}", a.kind, len(picks))
 
     def mask_bits(self, mask: Reg) -> Reg:
-        return self.emit(f"bitcast {self.typed(mask)} to i{mask.lanes}", f"i{mask.lanes}")
+        return self.emit(f"bitcast {self.typed(self.opaque(mask))} to i{mask.lanes}", f"i{mask.lanes}")
 
     def any(self, mask: Reg) -> Reg:
         if mask.lanes == 1:
@@ -519,17 +519,25 @@ class Emitter:
         where = f"{pointer.type} align {_align(otherwise.kind)} {self.ref(pointer)}"
         return self.raw_intrinsic(name, otherwise.kind, mask.lanes, [where, self.typed(mask), self.typed(otherwise)])
 
-    def _opaque(self, mask: Reg) -> Reg:
-        """The same mask, of which LLVM can know nothing."""
-        bits = self.convert("zext", self.mask_bits(mask), I64)
-        bits = self.emit(f'call i64 asm "", "=r,0"({self.typed(bits)}) nounwind willreturn memory(none)', I64)
-        narrow = self.convert("trunc", bits, f"i{mask.lanes}")
-        return self.emit(f"bitcast {self.typed(narrow)} to {mask.type}", I1, mask.lanes)
+    def opaque(self, mask: Reg) -> Reg:
+        """The same mask in a mask register, of which LLVM can know nothing.
+
+        LLVM 22 would else take its bits straight from a vector, by an instruction that reaches only 16 of the 32.
+        """
+        if self.target.has_masks and 1 < mask.lanes < 8:  # Narrower ones cannot be operands of assembly.
+            wide = self.opaque(
+                self.shuffle(mask, self.vector([False] * mask.lanes, I1), [min(lane, mask.lanes) for lane in range(8)])
+            )
+            return self.shuffle(wide, None, range(mask.lanes))
+        if not self.target.has_masks or mask.lanes not in (8, 16, 32, 64):
+            return mask
+        call = f'call {mask.type} asm "", "=k,0"({self.typed(mask)}) nounwind willreturn memory(none)'
+        return self.emit(call, I1, mask.lanes)
 
     def masked_store(self, value: Reg, pointer: Reg, mask: Reg) -> None:
-        if self.target.has_masks and pointer.lanes == 1 and value.kind in (I8, I16, I32):
+        if pointer.lanes == 1 and value.kind in (I8, I16, I32):
             # If LLVM sees that just one lane is on, it forgets to truncate the value, and writes past the element.
-            mask = self._opaque(mask)
+            mask = self.opaque(mask)
         name = f"masked.{'store' if pointer.lanes == 1 else 'scatter'}.{value.mangled}.{pointer.mangled}"
         where = f"{pointer.type} align {_align(value.kind)} {self.ref(pointer)}"
         self.raw_intrinsic(name, "void", 1, [self.typed(value), where, self.typed(mask)])

@@ -277,7 +277,8 @@ def store(b: Context, block: Block, index: Sequence[Dim], x: Element) -> None:
             return store_packed(b, x, dtype, pointer(b, block, first), lanes.count if step else 1, block.notes)
         if isinstance(step, int) and _is_shuffled(b, step, mask):
             return _store_spaced(b, block, pointer(b, block, first), elements.parts(x), step * _width(dtype))
-    addresses, mask = pointer(b, block, b.size(block.offset(index))), b.splat(mask or b.true(), lanes.count)
+    addresses = pointer(b, block, b.size(block.offset(index)))
+    mask = b.opaque(b.splat(mask, lanes.count)) if mask else b.splat(b.true(), lanes.count)  # LLVM tests it bit by bit.
     for at, part in enumerate(elements.parts(x)):
         b.masked_store(_encode(b, part, lanes.count), b.offset(addresses, at, kind), mask)
     return None
